@@ -1,0 +1,1 @@
+"""Uniform 0/1 matrices and graphs with fixed sums."""

@@ -1,0 +1,54 @@
+"""Curveball: pick two rows, and deal out afresh the columns that only one of them has."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcmix.native.bits import choose
+from mcmix.native.jit import Array, compiled, frozen, signed, unsigned
+from mcmix.native.rng import Rng, below_two
+
+
+@compiled
+class PairLaw(NamedTuple):
+    """A law on pairs of rows. Any law that ignores the state keeps the chain exactly uniform."""
+
+    firsts: Array  # the first row is a uniform entry
+    gaps: Array  # the second lies a uniform entry further on, cyclically
+    height: int
+
+    def pick(self, rng: Rng) -> tuple[int, int]:
+        first_entry, gap_entry = below_two(rng, len(self.firsts), len(self.gaps))
+        first = signed(self.firsts[unsigned(first_entry)])
+        second = first + signed(self.gaps[unsigned(gap_entry)])
+        return first, choose(second >= self.height, second - self.height, second)
+
+
+def uniform_pairs(height: int) -> PairLaw:
+    return PairLaw(frozen(np.arange(height), np.uint32), frozen(np.arange(1, height), np.uint32), height)
+
+
+def tuned_pairs(sums: Array, width: int) -> PairLaw:
+    """For rows in order of their sums: heavy rows more often, and rows of like sums more often.
+
+    A heavy row has more to exchange. In a nearly nested matrix only rows of like sums can trade at
+    all, and uniform pairs would meet each of those pairs once in height²/2 steps.
+    """
+    height = len(sums)
+    movable = np.minimum(sums, width - sums)
+    turns = np.maximum(1, (3 * height * movable // max(int(movable.sum()), 1) + 1) // 2)
+    gaps = np.arange(1, height)
+    distance = np.minimum(gaps, height - gaps)
+    firsts, gaps = np.repeat(np.arange(height), turns), np.repeat(gaps, 1 + height // (8 * distance**2))
+    return PairLaw(frozen(firsts, np.uint32), frozen(gaps, np.uint32), height)
+
+
+@compiled
+class Curveball(NamedTuple):
+    rows: Any
+    pairs: PairLaw
+
+    def advance(self, rng: Rng, steps: int) -> None:
+        for _ in range(steps):
+            upper, lower = self.pairs.pick(rng)
+            self.rows.trade(rng, upper, lower)

@@ -1,0 +1,99 @@
+"""The set of matrices or graphs to sample from, held as one of its members."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mcmix.native.jit import Array
+
+
+def as_cells(rows: Any = (), cols: Any = ()) -> Array:
+    """Cells as the (count, 2) array of row and column that all of mcmix passes around."""
+    cells = np.empty((len(rows), 2), np.uint32)
+    cells[:, 0], cells[:, 1] = rows, cols
+    return cells
+
+
+def cell_keys(cells: Array) -> Array:
+    """One integer for each cell, which sorts by row and then by column."""
+    return (cells[..., 0].astype(np.uint64) << np.uint64(32)) | cells[..., 1]
+
+
+def cells_of(keys: Array) -> Array:
+    cells = np.empty((*keys.shape, 2), np.uint32)
+    cells[..., 0], cells[..., 1] = keys >> np.uint64(32), keys
+    return cells
+
+
+def sort_cells(cells: Array) -> Array:
+    return cells_of(np.sort(cell_keys(cells)))
+
+
+def distinct_cells(cells: Array) -> Array:
+    keys = np.sort(cell_keys(cells))
+    return cells_of(keys[np.r_[True, keys[1:] != keys[:-1]]] if len(keys) else keys)
+
+
+def among(cells: Array, others: Array) -> Array:
+    """Which of `cells` are in `others`."""
+    if not len(others):
+        return np.zeros(len(cells), bool)
+    keys, wanted = np.sort(cell_keys(others)), cell_keys(cells)
+    return keys[np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)] == wanted
+
+
+def diagonal(size: int) -> Array:
+    return as_cells(np.arange(size), np.arange(size))
+
+
+def offsets(counts: Array) -> Array:
+    """Where each of several runs of these lengths starts, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.uint32)
+
+
+def by_row(cells: Array, rows: int) -> tuple[Array, Array]:
+    """Compressed rows: where each row starts, and its columns in ascending order."""
+    return offsets(np.bincount(cells[:, 0], minlength=rows)), np.sort(cell_keys(cells)).astype(np.uint32)
+
+
+@dataclass(frozen=True)
+class Space:
+    """All 0/1 matrices with the sums of `ones` that avoid the forbidden cells.
+
+    An undirected graph is a symmetric space: it lists each edge both ways and forbids the diagonal.
+    """
+
+    shape: tuple[int, int]
+    ones: Array
+    forbidden: Array = field(default_factory=as_cells)
+    symmetric: bool = False
+
+    @cached_property
+    def row_sums(self) -> Array:
+        return np.bincount(self.ones[:, 0], minlength=self.shape[0])
+
+    @cached_property
+    def col_sums(self) -> Array:
+        return np.bincount(self.ones[:, 1], minlength=self.shape[1])
+
+    @property
+    def size(self) -> int:
+        """The number of cells in a draw, which lists an undirected edge once."""
+        return len(self.ones) // 2 if self.symmetric else len(self.ones)
+
+    def transposed(self) -> "Space":
+        return Space(self.shape[::-1], self.ones[:, ::-1], self.forbidden[:, ::-1], self.symmetric)
+
+    def holding(self, draw: Array) -> "Space":
+        """The same space, held as another of its members."""
+        return replace(self, ones=both_ways(draw) if self.symmetric else draw)
+
+
+def both_ways(edges: Array) -> Array:
+    return np.concatenate([edges, edges[:, ::-1]])
+
+
+def graph_space(vertices: int, edges: Array, directed: bool) -> Space:
+    return Space((vertices, vertices), edges if directed else both_ways(edges), diagonal(vertices), not directed)

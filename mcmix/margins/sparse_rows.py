@@ -1,0 +1,157 @@
+"""A matrix as unsorted lists of columns, and an undirected graph as such lists that mirror each other.
+
+A row lists its ones and then its forbidden columns, so one scan tells whether it can take a column.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcmix.margins.space import Space, by_row, cell_keys, offsets
+from mcmix.native.bits import ALL, ONE, ZERO, lowest_bit, popcount, prefetch
+from mcmix.native.jit import Array, aligned_zeros, compiled, frozen, inline, signed, unsigned
+from mcmix.native.rng import Rng
+from mcmix.native.subset import Dealer, bits_from, new_dealer
+from mcmix.native.vector import load
+
+_SCAN = 16  # columns compared at once
+
+
+@compiled
+class SparseRows(NamedTuple):
+    data: Array  # the column in each slot; for a graph, followed by the slot of each edge's other end
+    starts: Array
+    sums: Array
+    width: int
+    twins: int  # where the second half of `data` begins, or 0 for a matrix
+    marks: Array  # zero between trades
+    exclusive: Array  # the slots being traded, the upper row's first
+    dealer: Dealer
+
+    def find(self, row: int, col: int) -> int:
+        """The column's place in the row's list, or -1."""
+        start, end = signed(self.starts[unsigned(row)]), signed(self.starts[unsigned(row + 1)])
+        for slot in range(start, end, _SCAN):
+            matches = load(self.data, slot, _SCAN) == col
+            if matches:
+                found = slot + lowest_bit(matches)
+                return found - start if found < end else -1
+        return -1
+
+    def is_open(self, row: int, col: int) -> bool:
+        """Whether the cell is an allowed zero."""
+        return self.find(row, col) < 0
+
+    def nth_one(self, row: int, rank: int) -> int:
+        return signed(self.data[self.starts[row] + rank])
+
+    def move_one(self, row: int, source: int, target: int) -> None:
+        self.data[self.starts[row] + self.find(row, source)] = target
+
+    def exchange(self, upper: int, lower: int, top: int, bottom: int) -> None:
+        """Swap the ones in slots `top` and `bottom`, which belong to rows `upper` and `lower`."""
+        data = self.data
+        data[unsigned(top)], data[unsigned(bottom)] = data[unsigned(bottom)], data[unsigned(top)]
+        if self.twins:
+            top_twin = signed(data[unsigned(self.twins + bottom)])
+            bottom_twin = signed(data[unsigned(self.twins + top)])
+            _join(self, upper, top, top_twin)
+            _join(self, lower, bottom, bottom_twin)
+
+    def try_switch(self, upper: int, lower: int, left: int, right: int) -> None:
+        """Flip the 2 × 2 submatrix if it is a checkerboard without a forbidden cell."""
+        top, top_other = self.find(upper, left), self.find(upper, right)
+        if top < 0:
+            top, top_other, left, right = top_other, top, right, left
+        if 0 <= top < self.sums[upper] and top_other < 0:
+            bottom = self.find(lower, right)
+            if 0 <= bottom < self.sums[lower] and self.is_open(lower, left):
+                self.exchange(upper, lower, self.starts[upper] + top, self.starts[lower] + bottom)
+
+    def expect(self, row: int) -> None:
+        """Fetch a row that is about to be traded."""
+        start = signed(self.starts[unsigned(row)])
+        prefetch(self.data, start)
+        prefetch(self.data, start + _SCAN)
+        prefetch(self.data, start + self.twins)
+
+    def trade(self, rng: Rng, upper: int, lower: int) -> None:
+        """Deal out afresh the columns that only one of the two rows has."""
+        kept = _list_exclusive(self, upper, lower, 0)
+        size = _list_exclusive(self, lower, upper, kept)
+        if kept == 0 or kept == size:
+            return
+        self.dealer.deal(rng, size, kept)
+        # The upper row's slots that were not drawn swap with the lower row's that were.
+        bits, lower_base, gained = self.dealer.bits, kept - 64, ZERO
+        for base in range(0, kept, 64):
+            lost = ~bits[unsigned(base >> 6)] & (ALL >> unsigned(max(base + 64 - kept, 0)))
+            for _ in range(popcount(lost)):
+                while not gained:
+                    lower_base += 64
+                    gained = bits_from(bits, lower_base)
+                top = signed(self.exclusive[unsigned(base + lowest_bit(lost))])
+                bottom = signed(self.exclusive[unsigned(lower_base + lowest_bit(gained))])
+                self.exchange(upper, lower, top, bottom)
+                lost &= lost - ONE
+                gained &= gained - ONE
+
+    def list_ones(self, row_ids: Array, col_ids: Array, cells: Array) -> None:
+        """Write each one, or each edge once, as the sum of its row's and its column's identifier."""
+        count = 0
+        for row in range(len(self.sums)):
+            row_id, start = row_ids[row], signed(self.starts[row])
+            least = row if self.twins else 0
+            for slot in range(start, start + self.sums[row]):
+                col = self.data[unsigned(slot)]
+                if count < len(cells):
+                    cells[unsigned(count)] = row_id + col_ids[col]
+                count += col >= least
+
+
+@inline
+def _join(rows: SparseRows, row: int, slot: int, twin: int) -> None:
+    """Make `twin` the other end of the edge in `slot` of `row`."""
+    rows.data[unsigned(twin)] = row
+    rows.data[unsigned(rows.twins + twin)] = slot
+    rows.data[unsigned(rows.twins + slot)] = twin
+
+
+@inline
+def _list_exclusive(rows: SparseRows, row: int, other: int, count: int) -> int:
+    """Append the slots of the ones in `row` that `other` could take."""
+    data, marks = rows.data, rows.marks
+    first, end = rows.starts[unsigned(other)], rows.starts[unsigned(other + 1)]
+    for slot in range(first, end):
+        marks[data[slot]] = 1
+    start = rows.starts[unsigned(row)]
+    for slot in range(start, start + unsigned(rows.sums[unsigned(row)])):
+        rows.exclusive[unsigned(count)] = slot
+        count += 1 - marks[data[slot]]
+    for slot in range(first, end):
+        marks[data[slot]] = 0
+    return count
+
+
+def slots_of_ones(starts: Array, sums: Array) -> tuple[Array, Array]:
+    """The row and the slot of every one, by row."""
+    rows = np.repeat(np.arange(len(sums), dtype=np.uint32), sums)
+    return rows, np.arange(len(rows), dtype=np.uint32) + (starts[:-1] - offsets(sums)[:-1])[rows]
+
+
+def sparse_rows(space: Space) -> SparseRows:
+    height, width = space.shape
+    sums = space.row_sums
+    barred_starts, barred = by_row(space.forbidden, height)
+    starts = offsets(sums) + barred_starts
+    length = int(starts[-1]) + _SCAN  # a scan may read past the last row
+    twins = length if space.symmetric else 0
+    data = aligned_zeros(length + twins, np.uint32)
+    rows, slots = slots_of_ones(starts, sums)
+    data[slots] = cols = by_row(space.ones, height)[1]
+    data[slots_of_ones(starts + np.r_[sums, 0].astype(np.uint32), np.diff(barred_starts))[1]] = barred
+    if twins:
+        data[twins + slots] = slots[np.argsort(cell_keys(np.stack([cols, rows], axis=1)))]
+    largest = 2 * int(sums.max(initial=0)) + 1
+    marks, exclusive = aligned_zeros(width, np.uint8), aligned_zeros(largest, np.uint32)
+    return SparseRows(data, frozen(starts), frozen(sums), width, twins, marks, exclusive, new_dealer(largest))

@@ -1,0 +1,1 @@
+"""Compilation, random numbers, bit operations and vectors: what every kernel is built from."""

@@ -1,0 +1,84 @@
+"""The decorators that compile code.
+
+Compiled code never allocates: callers pass in all scratch space. That lets it run without Numba's
+reference counting, so arrays cost nothing to hand to a helper.
+"""
+
+import inspect
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+import numpy as np
+from numba.extending import intrinsic, overload_method, register_jitable
+
+from mcmix.native.cache import KernelCache
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Word: TypeAlias = Any  # a uint64 in compiled code, where it mixes freely with other integers
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+_method_names: set[str] = set()
+
+unsigned: Callable[[Any], Word] = np.uint64
+"""An unsigned index skips the check for negative ones."""
+
+signed: Callable[[Any], Any] = np.int64
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into the kernels that call it."""
+    return register_jitable(**_INLINE)(function)
+
+
+def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A Numba intrinsic: `definition` takes argument types and returns a signature and an emitter."""
+    return intrinsic(prefer_literal=True)(definition)
+
+
+def compiled(cls: Class) -> Class:
+    """Let compiled code call the public methods of a named tuple.
+
+    A call is resolved by the tuple's class, so one generic kernel serves every chain and is still
+    cached, which passing a function as an argument would prevent. Methods of one name must
+    take the same arguments.
+    """
+    for name, member in vars(cls).items():
+        if isinstance(member, FunctionType) and not name.startswith("_") and name not in _method_names:
+            _method_names.add(name)
+            _resolve_by_class(name, inspect.signature(member))
+    return cls
+
+
+def _resolve_by_class(name: str, signature: inspect.Signature) -> None:
+    def resolve(self: Any, *arguments: Any) -> Any:
+        return getattr(self.instance_class, name, None)
+
+    vars(resolve)["__signature__"] = signature
+    overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINE, strict=False)(resolve)
+
+
+def frozen(values: Any, dtype: Any = None) -> Array:
+    """A read-only array. The engine saves and ships only writable arrays as a chain's state."""
+    array = np.ascontiguousarray(values, dtype).view()
+    array.flags.writeable = False
+    return array
+
+
+def aligned_zeros(count: int, dtype: Any) -> Array:
+    """Zeros that own their cache lines: vector loads are not split, and threads do not contend."""
+    size = count * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 192, np.uint8)
+    start = -memory.ctypes.data % 64 + 64
+    return memory[start : start + size].view(dtype)
