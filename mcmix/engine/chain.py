@@ -23,38 +23,46 @@ class Recorder(Protocol):
 
 
 class Walker(NamedTuple):
-    """A chain with its own random stream."""
+    """A chain with its own random stream.
+
+    With `jitter`, a coin adds a step to each leg, so that a chain of period 2 reaches both halves of
+    its space.
+    """
 
     chain: Any
     stream: Array
+    jitter: bool
     extra_step: Array  # 0 or 1, owed to the next leg
 
-    def walk(self, recorder: Recorder, steps: int, draws: int, jitter: bool = False) -> None:
-        """Record `draws` states, each `steps` after the last; with no draws, only take the steps.
+    def reseed(self, seed: int, *key: int) -> None:
+        self.stream[:] = new_stream(seed, *key)
+        self.extra_step[0] = self.jitter and new_stream(seed, *key, 0)[0] & ONE
 
-        With `jitter`, a coin adds a step to each leg, so that a chain of period 2 reaches both halves
-        of its space.
-        """
-        _walk(self.chain, self.stream, self.extra_step, recorder, steps, draws, jitter)
+    def walk(self, recorder: Recorder, steps: int, draws: int) -> None:
+        """Record `draws` states, each `steps` after the last; with no draws, only take the steps."""
+        _walk(self, recorder, steps, 0, draws)
+
+    def record(self, recorder: Recorder, draw: int) -> None:
+        """Record the present state, for a chain that was advanced from outside."""
+        _walk(self, recorder, 0, draw, draw + 1)
 
 
 def new_walker(chain: Chain, seed: int, *key: int, jitter: bool = False) -> Walker:
-    coin = new_stream(seed, *key, 0)[0] & ONE if jitter else 0
-    return Walker(chain, new_stream(seed, *key), np.array([coin], np.int64))
+    walker = Walker(chain, new_stream(0), jitter, np.zeros(1, np.int64))
+    walker.reseed(seed, *key)
+    return walker
 
 
 @kernel
-def _walk(
-    chain: Chain, stream: Array, extra_step: Array, recorder: Recorder, steps: int, draws: int, jitter: bool
-) -> None:
-    rng = open_stream(stream)
-    extra = extra_step[0]
-    for draw in range(max(draws, 1)):
-        chain.advance(rng, steps + extra)
+def _walk(walker: Walker, recorder: Recorder, steps: int, first_draw: int, draws: int) -> None:
+    rng = open_stream(walker.stream)
+    extra = walker.extra_step[0]
+    for draw in range(first_draw, max(draws, 1)):
+        walker.chain.advance(rng, steps + extra)
         extra = 0
         if draws:
-            recorder.record(chain, draw)
-            if jitter:
+            recorder.record(walker.chain, draw)
+            if walker.jitter:
                 extra = signed(next_word(rng) & ONE)
-    extra_step[0] = extra
-    close_stream(rng, stream)
+    walker.extra_step[0] = extra
+    close_stream(rng, walker.stream)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcmix.margins.space import Space
-from mcmix.native.bits import ALL, ONE, ZERO, bit_at, deposit, flip_bit, lowest_bit, popcount
+from mcmix.native.bits import ALL, ONE, ZERO, bit_at, deposit, flip_bit, lowest_bit, popcount, prefetch
 from mcmix.native.jit import Array, Word, aligned_zeros, compiled, frozen, inline, kernel, signed, unsigned
 from mcmix.native.rng import LANES, Rng
 from mcmix.native.subset import TABLE_BITS, Dealer, bits_from, new_dealer
@@ -53,22 +53,34 @@ class BitRows(NamedTuple):
                 self.move_one(upper, left, right)
                 self.move_one(lower, right, left)
 
-    def trade(self, rng: Rng, upper: int, lower: int) -> None:
-        """Deal out afresh the columns that only one of the two rows has."""
+    def count_exclusive(self, upper: int, lower: int) -> tuple[int, int]:
+        """How many columns only one of the two rows has, and how many of them the upper has."""
         top, bottom = upper * self.stride, lower * self.stride
         if self.stride == 1:
             exclusive = _exclusive_word(self, top, bottom)
-            size, kept = popcount(exclusive), popcount(exclusive & self.data[unsigned(top)])
-            if size <= TABLE_BITS:
-                _hand_out(self, top, bottom, self.dealer.small_subset(rng, size, kept), exclusive)
-                return
-        else:
-            counts = repeat(ZERO, LANES)
-            for word in range(0, self.stride, LANES):
-                block = _exclusive_block(self, top + word, bottom + word)
-                upper_only = block & load(self.data, top + word, LANES)
-                counts = counts + popcount(block) + (popcount(upper_only) << 32)  # both counts in one sum
-            size, kept = total(counts) & 0xFFFFFFFF, total(counts) >> 32
+            return popcount(exclusive), popcount(exclusive & self.data[unsigned(top)])
+        counts = repeat(ZERO, LANES)
+        for word in range(0, self.stride, LANES):
+            block = _exclusive_block(self, top + word, bottom + word)
+            upper_only = block & load(self.data, top + word, LANES)
+            counts = counts + popcount(block) + (popcount(upper_only) << 32)  # both counts in one sum
+        return total(counts) & 0xFFFFFFFF, total(counts) >> 32
+
+    def locate(self, row: int) -> None:
+        """Fetch what `expect` will need: nothing, since rows lie at known places."""
+
+    def expect(self, row: int) -> None:
+        """Fetch a row that is about to be traded."""
+        prefetch(self.data, row * self.stride)
+
+    def trade(self, rng: Rng, upper: int, lower: int) -> None:
+        """Deal out afresh the columns that only one of the two rows has."""
+        top, bottom = upper * self.stride, lower * self.stride
+        size, kept = self.count_exclusive(upper, lower)
+        if self.stride == 1 and size <= TABLE_BITS:
+            subset = self.dealer.small_subset(rng, size, kept)
+            _hand_out(self, top, bottom, subset, _exclusive_word(self, top, bottom))
+            return
         if kept == 0 or kept == size:
             return
         self.dealer.deal(rng, size, kept)

@@ -28,6 +28,12 @@ def uniform_pairs(height: int) -> PairLaw:
     return PairLaw(frozen(np.arange(height), np.uint32), frozen(np.arange(1, height), np.uint32), height)
 
 
+def turns_of(sums: Array, width: int) -> Array:
+    """How often each row is picked first: about in proportion to what it can give away."""
+    movable = np.minimum(sums, width - sums)
+    return np.maximum(1, (3 * len(sums) * movable // max(int(movable.sum()), 1) + 1) // 2)
+
+
 def tuned_pairs(sums: Array, width: int) -> PairLaw:
     """For rows in order of their sums: heavy rows more often, and rows of like sums more often.
 
@@ -35,8 +41,7 @@ def tuned_pairs(sums: Array, width: int) -> PairLaw:
     all, and uniform pairs would meet each of those pairs once in height²/2 steps.
     """
     height = len(sums)
-    movable = np.minimum(sums, width - sums)
-    turns = np.maximum(1, (3 * height * movable // max(int(movable.sum()), 1) + 1) // 2)
+    turns = turns_of(sums, width)
     gaps = np.arange(1, height)
     distance = np.minimum(gaps, height - gaps)
     firsts, gaps = np.repeat(np.arange(height), turns), np.repeat(gaps, 1 + height // (8 * distance**2))

@@ -68,6 +68,11 @@ class SparseRows(NamedTuple):
             if 0 <= bottom < self.sums[lower] and self.is_open(lower, left):
                 self.exchange(upper, lower, self.starts[upper] + top, self.starts[lower] + bottom)
 
+    def locate(self, row: int) -> None:
+        """Fetch what `expect` will need."""
+        prefetch(self.starts, row)
+        prefetch(self.sums, row)
+
     def expect(self, row: int) -> None:
         """Fetch a row that is about to be traded."""
         start = signed(self.starts[unsigned(row)])
@@ -75,10 +80,14 @@ class SparseRows(NamedTuple):
         prefetch(self.data, start + _SCAN)
         prefetch(self.data, start + self.twins)
 
+    def count_exclusive(self, upper: int, lower: int) -> tuple[int, int]:
+        """How many columns only one of the two rows has, and how many of them the upper has."""
+        kept = _list_exclusive(self, upper, lower, 0)
+        return _list_exclusive(self, lower, upper, kept), kept
+
     def trade(self, rng: Rng, upper: int, lower: int) -> None:
         """Deal out afresh the columns that only one of the two rows has."""
-        kept = _list_exclusive(self, upper, lower, 0)
-        size = _list_exclusive(self, lower, upper, kept)
+        size, kept = self.count_exclusive(upper, lower)
         if kept == 0 or kept == size:
             return
         self.dealer.deal(rng, size, kept)

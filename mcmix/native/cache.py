@@ -22,7 +22,7 @@ from numba.core.serialize import dumps
 
 from mcmix.atomic import replacing
 
-_KERNEL_PACKAGES = ("native", "engine", "margins", "spins", "mixing")
+_KERNEL_PACKAGES = ("native", "engine", "margins", "spins", "mixing", "io")
 
 compile_listeners: list[Callable[[], None]] = []
 """Called whenever a kernel is not in the cache and must be compiled."""

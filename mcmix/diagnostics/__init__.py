@@ -1,0 +1,1 @@
+"""How many independent draws a trace is worth, and whether its chains agree."""

@@ -1,0 +1,49 @@
+"""Monte Carlo p-values, and their correction for many tests."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Values = NDArray[np.float64]
+
+
+def two_sided(p_greater: Any, p_less: Any) -> Any:
+    return np.minimum(1.0, 2 * np.minimum(p_greater, p_less))
+
+
+def benjamini_hochberg(p_values: Values) -> Values:
+    levels, position, counts = np.unique(p_values, return_inverse=True, return_counts=True)
+    adjusted = levels * len(p_values) / np.cumsum(counts)
+    return np.minimum.accumulate(adjusted[::-1])[::-1][position]
+
+
+def with_ties(observed: float, draws: Values) -> Values:
+    """The draws, with those that differ from `observed` by rounding alone made equal to it."""
+    if observed.is_integer() and (draws == np.rint(draws)).all():
+        return draws
+    tolerance = 1e-11 * max(abs(observed), float(np.median(np.abs(draws))))
+    return np.where(np.abs(draws - observed) <= tolerance, observed, draws)
+
+
+def compare_with_null(observed: float, draws: Values) -> dict[str, Any]:
+    """The data counts as one more draw, and ties count in both tails, so p is valid and never 0."""
+    draws = with_ties(observed, draws)
+    at_least, at_most = np.count_nonzero(draws >= observed), np.count_nonzero(draws <= observed)
+    p_greater, p_less = (1 + at_least) / (1 + len(draws)), (1 + at_most) / (1 + len(draws))
+    varies = bool(np.ptp(draws))
+    mean, sd = (float(draws.mean()), float(draws.std(ddof=1))) if varies else (float(draws[0]), 0.0)
+    low, high = np.interp(np.array([0.025, 0.975]) * (len(draws) - 1), np.arange(len(draws)), np.sort(draws))
+    return {
+        "observed": observed,
+        "mean": mean,
+        "sd": sd,
+        "ses": (observed - mean) / sd if varies else None,
+        "q025": low,
+        "q975": high,
+        "p_greater": p_greater,
+        "p_less": p_less,
+        "p_two_sided": float(two_sided(p_greater, p_less)),
+        "p_at_floor": min(at_least, at_most) == 0,
+        "direction": "greater" if p_greater < p_less else "less" if p_less < p_greater else "neither",
+    }

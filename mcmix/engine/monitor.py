@@ -1,0 +1,20 @@
+"""Where notes and progress go. The default is silence; the command line installs its own."""
+
+from contextvars import ContextVar
+
+
+class Monitor:
+    def note(self, text: str) -> None:
+        """Tell the user something that is not part of the result."""
+
+    def begin(self, activity: str, total: float | None = None) -> None:
+        """Start an activity of `total` units, or of unknown length."""
+
+    def progress(self, units: float) -> None:
+        """Count units of the current activity as done."""
+
+    def pause(self) -> None:
+        """Clear the display, because results are about to be printed."""
+
+
+current_monitor: ContextVar[Monitor] = ContextVar("monitor", default=Monitor())  # noqa: B039 (it has no state)

@@ -1,0 +1,94 @@
+"""Global Curveball: one trade for each pair of a uniform matching of the rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcmix.engine.chain import Recorder, Walker
+from mcmix.engine.state import clone
+from mcmix.engine.threads import share_out
+from mcmix.native.jit import Array, compiled, inline, kernel, signed
+from mcmix.native.rng import Rng, close_stream, new_stream, open_stream, shuffle
+
+_AHEAD = 8  # rows fetched before their turn
+_BLOCKS = 16
+
+
+@compiled
+class GlobalCurveball(NamedTuple):
+    rows: Any
+    order: Array
+
+    def advance(self, rng: Rng, steps: int) -> None:
+        for _ in range(steps):
+            shuffle(rng, self.order)
+            _trade_in_order(self.rows, rng, self.order)
+
+
+def global_curveball(rows: Any) -> GlobalCurveball:
+    return GlobalCurveball(rows, np.arange(len(rows.sums), dtype=np.uint32))
+
+
+@inline
+def _trade_in_order(rows: Any, rng: Rng, order: Array) -> None:
+    """In a graph, each trade sees the ones before it, so their order must be random too."""
+    for place in range(0, len(order) - 1, 2):
+        if place + 2 * _AHEAD + 1 < len(order):
+            for offset in range(2):
+                rows.locate(signed(order[place + 2 * _AHEAD + offset]))
+                rows.expect(signed(order[place + _AHEAD + offset]))
+        rows.trade(rng, signed(order[place]), signed(order[place + 1]))
+
+
+@kernel
+def _shuffle(stream: Array, order: Array) -> None:
+    rng = open_stream(stream)
+    shuffle(rng, order)
+    close_stream(rng, stream)
+
+
+@kernel
+def _trade_block(rows: Any, stream: Array, order: Array) -> None:
+    rng = open_stream(stream)
+    _trade_in_order(rows, rng, order)
+    close_stream(rng, stream)
+
+
+class SharedRounds(NamedTuple):
+    """A walker for one large matrix on several threads: the trades of a round touch disjoint rows.
+
+    A round is cut into a fixed number of blocks, each with its own stream, whatever the thread count.
+    """
+
+    walker: Walker
+    streams: Array
+    scratch: tuple[Any, ...]  # for each block, rows that lack their data
+
+    @property
+    def chain(self) -> GlobalCurveball:
+        return self.walker.chain
+
+    def reseed(self, seed: int, *key: int) -> None:
+        self.walker.reseed(seed, *key)
+        self.streams[:] = [new_stream(seed, *key, 1, block) for block in range(_BLOCKS)]
+
+    def walk(self, recorder: Recorder, steps: int, draws: int) -> None:
+        order = self.chain.order
+        length = 2 * -(-len(order) // (2 * _BLOCKS))
+
+        def trade(block: int) -> None:
+            rows = self.scratch[block]._replace(data=self.chain.rows.data)
+            _trade_block(rows, self.streams[block], order[block * length : (block + 1) * length])
+
+        for draw in range(max(draws, 1)):
+            for _ in range(steps):
+                _shuffle(self.walker.stream, order)
+                share_out(trade, range(_BLOCKS))
+            if draws:
+                self.walker.record(recorder, draw)
+
+
+def shared_rounds(walker: Walker) -> SharedRounds:
+    scratch = walker.chain.rows._replace(data=None)
+    streams = np.zeros((_BLOCKS, len(walker.stream)), np.uint64)
+    return SharedRounds(walker, streams, tuple(clone(scratch) for _ in range(_BLOCKS)))

@@ -1,0 +1,188 @@
+"""Measuring how long a chain takes to forget, line by line, from the sums alone.
+
+Pairs of chains start from fresh first matrices. For each class of rows and of columns, the pilot
+compares how far a chain has moved since its last snapshot with how far it is from its partner. Their
+ratio gives the class's autocorrelation. The spacing doubles until the slowest class has forgotten.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mcmix.engine.chain import new_walker
+from mcmix.engine.runner import SECOND, Cost, Group, Runner
+from mcmix.engine.state import clone
+from mcmix.margins.algorithms import AUTO, Algorithm
+from mcmix.margins.components import strong_components
+from mcmix.margins.first_state import fresh_member
+from mcmix.margins.loops import trades_connect
+from mcmix.margins.parts import unpacked, whole
+from mcmix.margins.recording import PartWalker
+from mcmix.margins.space import Space
+from mcmix.native.jit import Array, frozen, kernel
+from mcmix.native.rng import generator
+
+PILOT = 1  # the first number in the key of the pilot's streams
+_FORGOTTEN = 0.25  # an autocorrelation that is low, and still easy to measure
+_MAX_WORK = 40 * SECOND
+_PATIENCE = 0.05 * SECOND  # spent waiting for lines that have not moved yet
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    steps: float  # in which the slowest class's autocorrelation falls by a factor e
+    settled: bool
+
+
+class _Pair(NamedTuple):
+    walkers: tuple[PartWalker, PartWalker]
+    latest: Array  # each chain's last snapshot
+    classes: Array  # for each row and then each column, a fine and a coarse class
+    height: int
+    moved: Array  # scratch, for each line
+    marks: Array
+
+
+@kernel
+def _count_changes(pair: _Pair, before: Array, after: Array, counts: Array) -> None:
+    """For each draw and class, the ones of `after` that `before` lacks. Both list their ones by row."""
+    moved, marks = pair.moved, pair.marks
+    for draw in range(len(after)):
+        old, new, place = before[draw], after[draw], 0
+        moved[:] = 0
+        marks[:] = -1
+        index = 0
+        while index < len(new):
+            row, lacking = new[index, 0], 0
+            while place < len(old) and old[place, 0] <= row:
+                marks[old[place, 1]] = old[place, 0]
+                place += 1
+            while index < len(new) and new[index, 0] == row:
+                is_new = marks[new[index, 1]] != row
+                moved[pair.height + new[index, 1]] += is_new
+                lacking += is_new
+                index += 1
+            moved[row] = lacking
+        for line in range(len(moved)):
+            counts[draw, pair.classes[line, 0]] += moved[line]
+            counts[draw, pair.classes[line, 1]] += moved[line]
+
+
+def compare_snapshots(pair: _Pair, steps: int, draws: int) -> tuple[Array, ...]:
+    """Each class's distance from the last snapshot and from the partner, both summed over the two chains."""
+    snapshots = np.empty((2, draws + 1, pair.latest.shape[1]), np.uint64)
+    for walker, cells in zip(pair.walkers, snapshots, strict=True):
+        walker.walk(cells[1:], steps)
+    snapshots[:, 0] = pair.latest
+    pair.latest[:] = snapshots[:, -1]
+    near, far = np.zeros((2, draws, int(pair.classes.max()) + 1), np.int64)
+    first, second = unpacked(snapshots)
+    for one, other in ((first, second), (second, first)):
+        _count_changes(pair, one[:-1], one[1:], near)
+        _count_changes(pair, other[1:], one[1:], far)
+    return near, far
+
+
+def _classes(space: Space, components: Array, pooled: bool) -> Array:
+    """Lines of equal sum are alike unless forbidden cells tell them apart. Coarse classes come first."""
+    height, width = space.shape
+    sums = np.concatenate([space.row_sums, space.col_sums])
+    _, coarse = np.unique(components, return_inverse=True)
+    is_column = (np.arange(height + width) >= height) & (not space.symmetric)
+    _, fine = np.unique((coarse * 2 + is_column) * (sums.max() + 1) + sums, return_inverse=True)
+    return np.stack([coarse.max() + 1 + (fine if pooled else np.arange(len(sums))), coarse], axis=1)
+
+
+class _Stage:
+    """What snapshots at one spacing show."""
+
+    def __init__(self, group: Group, spacing: int, snapshots: int, cost: Cost) -> None:
+        outputs = [output for batch in group.draw(compare_snapshots, spacing, snapshots, cost) for output in batch]
+        near, far = (np.concatenate(side) for side in zip(*outputs, strict=True))
+        self.seen = far.any(axis=0)
+        distance = np.maximum(far.mean(axis=0), 1e-9)
+        self.correlation = (far - near).mean(axis=0) / distance
+        self.noise = (far - near).std(axis=0, ddof=1) / math.sqrt(len(far)) / distance
+        self.counting_noise = 1 / np.sqrt(distance * len(far))
+
+
+def measure_relaxation(runner: Runner, index: int, space: Space, algorithm: Algorithm) -> Relaxation:
+    height, width = space.shape
+    components = np.zeros(height + width, np.int64)
+    if algorithm is not AUTO:
+        components = np.concatenate(strong_components(space))
+        components[np.bincount(components)[components] == 1] = -1  # lines that cannot move
+    alike = space.symmetric or not len(space.forbidden) or (algorithm is AUTO and trades_connect(space))
+    classes = _classes(space, components, alike)
+    can_move = np.bincount(classes[components >= 0].ravel(), minlength=classes.max() + 1) > 0
+    must_move = can_move & (np.arange(len(can_move)) <= classes[:, 1].max()) & (not space.symmetric)
+    pairs = _pairs(runner.seed, index, space, algorithm, classes, 1 if alike else 6)
+    step_work = 2 * algorithm.work(space)
+    recording = 12.0 * space.size + 10 * (height + width) + 200
+    snapshots = int(np.clip(4e6 // recording, 3, 160))
+    budget = max(_MAX_WORK, 600 * snapshots * len(pairs) * step_work * AUTO.sweep(space) * (algorithm is AUTO))
+    spent = 0.0
+
+    def stage(spacing: int) -> _Stage:
+        nonlocal spent
+        spent += len(pairs) * snapshots * (spacing * step_work + recording)
+        return _Stage(group, spacing, snapshots, Cost(spacing * step_work, recording, 32.0 * space.size))
+
+    with runner.group(f"pilot {index}", pairs) as group:
+        spacing = max(1, int(min(algorithm.sweep(space), budget / 16 / (len(pairs) * snapshots * step_work))))
+        group.advance(compare_snapshots, spacing, spacing * step_work)
+        group.call(compare_snapshots, 0, 1)
+        margin = 0.8 * math.sqrt(2 * math.log(len(can_move)))  # so many classes have some bad luck
+        passed, was_slow, steps = ~can_move, can_move, 0.0
+        while True:
+            found = stage(spacing)
+            passed = passed | (found.seen & (found.correlation <= _FORGOTTEN))
+            slow = ~passed & found.seen & (found.correlation > margin * found.noise)
+            if was_slow.any():
+                level = np.clip(found.correlation[was_slow].max(), _FORGOTTEN**2, _FORGOTTEN)
+                steps = spacing / -math.log(level)
+            waiting = (~passed).any() and spent < _PATIENCE and spacing < 4 * height * algorithm.sweep(space)
+            if not (slow.any() or waiting or (must_move & ~passed).any()):
+                break
+            if spent > budget / 2:
+                return Relaxation(spacing / 4, settled=False)
+            was_slow, spacing = slow, 2 * spacing
+        # A slow mode of little weight hides behind the fast ones until they have died away.
+        while spent < budget:
+            spacing = math.ceil(4 * steps)
+            found = stage(spacing)
+            noise = np.maximum(found.noise, found.counting_noise / (1 if snapshots < 16 else 2))
+            lingering = found.correlation[found.correlation > 0.03 + (2 + margin) * noise]
+            if not len(lingering):
+                return Relaxation(steps, settled=True)
+            steps = max(1.5 * steps, spacing / -math.log(min(lingering.max(), 0.6)))
+        return Relaxation(spacing / 4, settled=False)
+
+
+def _pairs(seed: int, index: int, space: Space, algorithm: Algorithm, classes: Array, starts: int) -> list[_Pair]:
+    """Two pairs for one pair of first matrices, else one for each."""
+    ids, lines = whole(space), sum(space.shape)
+
+    def start(number: int) -> PartWalker:
+        chain = algorithm.chain(fresh_member(space, generator(seed, PILOT, index, number, 0)))
+        walker = new_walker(chain, seed, jitter=algorithm.may_be_periodic)
+        return PartWalker(walker, 0, space.size, frozen(ids.row_ids), frozen(ids.col_ids), chain.rows.data[:0])
+
+    pairs = [
+        _Pair(
+            (start(2 * number), start(2 * number + 1)),
+            np.zeros((2, space.size), np.uint64),
+            frozen(classes),
+            space.shape[0],
+            np.zeros(lines, np.int32),
+            np.zeros(space.shape[1], np.int32),
+        )
+        for number in range(starts)
+    ]
+    if starts == 1:
+        pairs.append(clone(pairs[0]))
+    for number, walker in enumerate(walker for pair in pairs for walker in pair.walkers):
+        walker.walker.reseed(seed, PILOT, index, number, 1)
+    return pairs

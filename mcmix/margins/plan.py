@@ -1,0 +1,164 @@
+"""Choosing the parts, the chain and the run length for a null model."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from mcmix.engine.runner import Runner
+from mcmix.margins.algorithms import ALGORITHMS, AUTO, Algorithm, direct
+from mcmix.margins.curveball import turns_of
+from mcmix.margins.loops import trades_connect
+from mcmix.margins.parts import Part, movable_parts, strata
+from mcmix.margins.pilot import Relaxation, measure_relaxation
+from mcmix.margins.space import Space
+from mcmix.native.jit import Array
+from mcmix.native.rng import generator
+
+_ARRANGING = 2  # the first number in the key of the stream that orders rows
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """The uniform law on the matrices that share some sums with `space`, within strata."""
+
+    space: Space
+    fix: str = "both"
+    row_groups: Array | None = None
+    col_groups: Array | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    space: Space
+    algorithm: Algorithm
+    parts: list[Part]
+    fixed: Array  # the packed ones that no part holds
+    reaches_all: bool = True
+    burn_in: list[int] = field(default_factory=list)  # for each part
+    thin: list[int] = field(default_factory=list)
+    jitter: bool = False
+    fresh_starts: bool = False
+    converged: bool | None = True
+    doubt: str = ""  # why the run is not converged
+
+    def work(self, steps: list[int]) -> float:
+        return sum(count * self.algorithm.work(part.space) for part, count in zip(self.parts, steps, strict=True))
+
+    def describe(self) -> dict[str, Any]:
+        has_loops = self.algorithm is AUTO and any(
+            len(part.space.forbidden) and not part.space.symmetric for part in self.parts
+        )
+        return {
+            "algorithm": self.algorithm.name + ("+loop" if has_loops else ""),
+            "burn_in": max(self.burn_in, default=0),
+            "thin": max(self.thin, default=0),
+            "step_unit": self.algorithm.step_unit,
+            "converged": self.converged,
+            "parts": len(self.parts),
+            "unique": not self.parts,
+        }
+
+
+def arrange(model: NullModel, algorithm: Algorithm, seed: int, certified: bool = False) -> Plan:
+    """Cut the model into parts. A named algorithm gets each stratum whole, as it is given."""
+    blocks = strata(model.space, model.row_groups, model.col_groups)
+    parts, fixed, reaches_all = [], [np.zeros(0, np.uint64)], True
+    if model.fix != "both":
+        parts = [block.transposed() if model.fix == "cols" else block for block in blocks]
+        return Plan(model.space, direct(model.fix != "total"), parts, fixed[0])
+    for block in blocks:
+        movable, immovable = movable_parts(block)
+        if algorithm is AUTO or not movable:
+            parts += movable
+            fixed.append(immovable)
+        else:
+            parts.append(block)
+            reaches_all &= all(trades_connect(part.space) for part in movable)
+    if algorithm is AUTO and certified:
+        algorithm = ALGORITHMS["curveball"]
+        parts = [min(part, part.transposed(), key=lambda side: side.space.shape[0]) for part in parts]
+    elif algorithm is AUTO:
+        random = generator(seed, _ARRANGING)
+        parts = [_faster_side(part).by_rising_sum(random) for part in parts]
+    return Plan(model.space, algorithm, parts, np.concatenate(fixed), reaches_all)
+
+
+def _faster_side(part: Part) -> Part:
+    def sweep_work(side: Part) -> float:
+        height, width = side.space.shape
+        return AUTO.work(side.space) * turns_of(side.space.row_sums, width).sum() * (1 - 1 / height)
+
+    return part if part.space.symmetric else min(part, part.transposed(), key=sweep_work)
+
+
+def with_run_length(
+    plan: Plan, runner: Runner, burn_in: int | None, thin: int | None, for_means: bool = False
+) -> Plan:
+    """Fill in the burn-in and the spacing that were not given, by a pilot on each part.
+
+    A whole draw is independent of the last only when all its lines have forgotten at once, which takes
+    longer in a larger matrix. The means of statistics, `for_means`, need less.
+    """
+    count = len(plan.parts)
+    if not count or not plan.algorithm.layouts:
+        return replace(plan, burn_in=[1] * count, thin=[1] * count)
+    if burn_in is not None and thin is not None:
+        return _with_reach(replace(plan, burn_in=[burn_in] * count, thin=[thin] * count, converged=None))
+    runner.monitor.begin("Measuring the run length")
+    known: dict[Any, Relaxation] = {}
+    relaxations, needed = [], []
+    for index, part in enumerate(plan.parts):
+        space = part.space
+        sums = (space.row_sums.tobytes(), np.sort(space.col_sums).tobytes())
+        key = index if len(space.forbidden) else sums
+        if key not in known:
+            known[key] = measure_relaxation(runner, index, space, plan.algorithm)
+        relaxations.append(known[key].steps)
+        size = math.log(plan.space.size)
+        needed.append(math.ceil(known[key].steps * (4 + size / 4 if for_means else 6.5 + size / 2)))
+    doubt = ""
+    if not all(found.settled for found in known.values()):
+        doubt = "the pilot's chains still disagreed when its work ran out"
+        needed = [min(steps, math.ceil(4 * tau)) for steps, tau in zip(needed, relaxations, strict=True)]
+    for option, given in (("--burn-in", burn_in), ("--thin", thin)):
+        if given is not None and given < max(needed) / 2 and not (for_means and option == "--burn-in"):
+            doubt = doubt or f"{option} {given} is short of the {max(needed):,} steps measured for this input"
+    plan = replace(
+        plan,
+        burn_in=[2 * steps if burn_in is None else burn_in for steps in needed],
+        thin=[steps if thin is None else thin for steps in needed],
+        jitter=plan.algorithm.may_be_periodic,
+        fresh_starts=burn_in is None,
+        converged=not doubt,
+        doubt=doubt,
+    )
+    return _with_reach(plan)
+
+
+def _with_reach(plan: Plan) -> Plan:
+    if plan.reaches_all:
+        return plan
+    doubt = f"with these forbidden cells, {plan.algorithm.name} may not reach every matrix; -a auto does"
+    return replace(plan, converged=False, doubt=doubt)
+
+
+def with_proven_length(plan: Plan, epsilon: float) -> Plan:
+    """The trades after which each draw is within `epsilon` of uniform, if τ ≤ C(rows, 2)."""
+    steps = []
+    for part in plan.parts:
+        height, width = part.space.shape
+        log_states = min(_log_choices(part.space.row_sums, width), _log_choices(part.space.col_sums, height))
+        log_accuracy = math.log(len(plan.parts) / (2 * epsilon))
+        steps.append(max(1, math.ceil(math.comb(height, 2) * (log_states / 2 + log_accuracy))))
+    return replace(plan, burn_in=steps, thin=steps)
+
+
+def _log_choices(sums: Array, length: int) -> float:
+    """ln Π C(length, sum), an upper bound on the log of the number of matrices."""
+    values, counts = np.unique(sums, return_counts=True)
+    return sum(
+        count * (math.lgamma(length + 1) - math.lgamma(value + 1) - math.lgamma(length - value + 1))
+        for value, count in zip(values.tolist(), counts.tolist(), strict=True)
+    )

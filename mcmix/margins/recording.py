@@ -1,0 +1,36 @@
+"""Listing the ones of a chain's draws."""
+
+from typing import Any, NamedTuple
+
+from mcmix.native.jit import Array, compiled
+
+
+@compiled
+class CellRecorder(NamedTuple):
+    cells: Array  # packed, one row for each draw
+    first: int  # this part's ones fill the places from `first` to `end`
+    end: int
+    row_ids: Array
+    col_ids: Array
+    hub: Array  # if not empty, the state that the chain returns to after each draw
+
+    def record(self, chain: Any, draw: int) -> None:
+        rows = chain.rows
+        rows.list_ones(self.row_ids, self.col_ids, self.cells[draw, self.first : self.end])
+        for index in range(len(self.hub)):
+            rows.data[index] = self.hub[index]
+
+
+class PartWalker(NamedTuple):
+    """A chain on one part of a matrix."""
+
+    walker: Any
+    first: int
+    end: int
+    row_ids: Array
+    col_ids: Array
+    hub: Array
+
+    def walk(self, cells: Array, steps: int) -> None:
+        """Fill this part's places in each row of `cells`; with no rows, only take the steps."""
+        self.walker.walk(CellRecorder(cells, *self[1:]), steps, len(cells))
