@@ -90,8 +90,13 @@ def next_words(typer: Any, rng: Any) -> Any:
 
 
 @inline
+def to_unit(word: Word) -> float:
+    return signed(word >> unsigned(11)) * 2.0**-53
+
+
+@inline
 def uniform(rng: Rng) -> float:
-    return signed(next_word(rng) >> unsigned(11)) * 2.0**-53
+    return to_unit(next_word(rng))
 
 
 @inline

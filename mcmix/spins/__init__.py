@@ -1,0 +1,1 @@
+"""The Ising and Potts models: one module for each chain, observables, and perfect sampling."""

@@ -1,0 +1,53 @@
+"""Choosing the chain for a model, by counted work."""
+
+import numpy as np
+
+from mcmix.engine.runner import Runner
+from mcmix.spins.algorithms import ALGORITHMS, LANE_SCAN, Algorithm, Setting
+from mcmix.spins.lanes import WIDTH
+from mcmix.spins.study import Request, Study
+
+DEFAULT_CHAINS = 4
+_LANES_FROM = 8  # chains; fewer run faster one by one
+_LADDER_VERTICES = 4096  # beyond this, 64 rungs are too few to be worth a try before a plain scan
+_SCAN_TRIAL = 2048
+
+
+def _influence(setting: Setting) -> float:
+    """Dobrushin's bound on the neighbours' hold on a vertex. Under 1, single-site chains mix fast."""
+    model = setting.model
+    pulls = np.tanh(setting.beta * np.abs(model.couplings)) * (model.low >= len(model.pinned))
+    return float(model.at_vertices(pulls).max(initial=0))
+
+
+def _lanes_pay(setting: Setting, request: Request) -> bool:
+    influence = _influence(setting)
+    if influence >= 0.9 or (request.chains or WIDTH) < _LANES_FROM:
+        return False
+    tau = (1 + influence) / (1 - influence) / 2
+
+    def work(algorithm: Algorithm, chains: int, tau: float) -> float:
+        steps = 8 * request.samples / chains if request.samples else 2 * max(request.ess / chains, 160)
+        return -(-chains // algorithm.lanes) * algorithm.sweep_work(setting) * tau * (100 + steps)
+
+    clusters = work(ALGORITHMS["swendsen-wang"], request.chains or DEFAULT_CHAINS, 0.5 + influence)
+    return work(LANE_SCAN, request.chains or WIDTH, tau) < clusters
+
+
+def choose_study(runner: Runner, setting: Setting, name: str, request: Request, key: tuple[int, ...]) -> Study:
+    def study(algorithm: Algorithm) -> Study:
+        chains = request.chains or (WIDTH if algorithm is LANE_SCAN else DEFAULT_CHAINS)
+        return Study(runner, setting, algorithm, chains, request, key)
+
+    model = setting.model
+    scan = LANE_SCAN if not model.potts and (request.chains or WIDTH) >= _LANES_FROM else ALGORITHMS["scan"]
+    if name != "auto":
+        return study(scan if name == "scan" and request.chains else ALGORITHMS[name])
+    if model.potts:
+        return study(scan if model.has_negative else ALGORITHMS["swendsen-wang"])
+    if model.ground_state is not None:
+        return study(LANE_SCAN if _lanes_pay(setting, request) else ALGORITHMS["swendsen-wang"])
+    # Frustration, or opposed fields, can stall both clusters and single sites.
+    if _influence(setting) < 0.9 or (model.free > _LADDER_VERTICES and study(scan).settles_within(_SCAN_TRIAL)):
+        return study(scan)
+    return study(ALGORITHMS["tempering"])

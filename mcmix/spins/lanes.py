@@ -1,0 +1,140 @@
+"""Sixty-four heat-bath scans at once, one in each bit of a word, each with its own β and random numbers.
+
+A lane is decided in single precision where the outcome is beyond doubt. The few that fall within the
+rounding error are decided again in double precision, so no approximation reaches the samples.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcmix.native.bits import ONE, lowest_bit
+from mcmix.native.jit import Array, Word, aligned_zeros, compiled, frozen, inline, signed, unsigned
+from mcmix.native.rng import Rng, next_words, uniform
+from mcmix.native.vector import Vector, load, reinterpret, repeat, select, store
+from mcmix.spins.heat_bath import takes_minus
+from mcmix.spins.model import Model
+from mcmix.spins.spins import SpinRecorder
+
+WIDTH = 64
+CUBIC = (0.99992807, 0.69326098, 0.24261112, 0.05517167)  # 2^x on [−½, ½], within CUBIC_ERROR of it
+CUBIC_ERROR = 1e-4
+_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits of a float32
+_LARGEST_POWER = 60.0
+
+
+@compiled
+class Lanes(NamedTuple):
+    words: Array  # for each vertex, the lanes where it is minus
+    betas: Array
+    scales: Array  # 2β·log₂e in units of the largest coupling
+    starts: Array
+    neighbours: Array
+    couplings: Array  # for each neighbour
+    rough_couplings: Array  # in units of the largest
+    doubts: Array  # for each vertex, a bound on the relative error of its rough odds
+    unit: float
+    pinned: int
+    ghosts: int
+    noise: Array
+
+    def set_beta(self, lane: int, beta: float) -> None:
+        self.betas[lane] = beta
+        self.scales[lane] = min(2 * beta * self.unit / math.log(2.0), 1e25)
+
+    def advance(self, rng: Rng, steps: int) -> None:
+        for _ in range(steps):
+            for vertex in range(unsigned(self.pinned), unsigned(len(self.words))):
+                _redraw(self, rng, vertex)
+
+    def energies_into(self, energies: Array) -> None:
+        """The total energy of each lane."""
+        words, top, gained = self.words, 0.0, repeat(0.0, WIDTH)
+        for vertex in range(unsigned(len(words))):
+            slot = unsigned(self.starts[vertex])
+            while slot < self.starts[vertex + ONE] and self.neighbours[slot] < vertex:  # lower ones come first
+                differ = words[vertex] ^ words[self.neighbours[slot]]
+                gained = select(differ, gained + self.couplings[slot], gained)
+                top += self.couplings[slot]
+                slot += ONE
+        store(energies, 0, gained * 2.0 - top)
+
+    def observe(self, recorder: SpinRecorder, draw: int) -> None:
+        vertices, minus = len(self.words) - self.ghosts, repeat(np.int32(0), WIDTH)
+        for word in self.words:
+            minus = select(word, minus + 1, minus)
+        store(self.noise, 0, reinterpret(minus, np.uint32))
+        self.energies_into(recorder.energies[draw])
+        for lane in range(WIDTH):
+            recorder.energies[draw, lane] /= vertices
+            recorder.magnetizations[draw, lane] = (vertices - 2 * signed(self.noise[lane])) / vertices
+        for vertex in range(recorder.states.shape[1]):
+            store(recorder.states[draw, vertex], 0, select(self.words[vertex], repeat(np.uint8(1), WIDTH), 0))
+
+
+@inline
+def _power_of_two(exponent: Vector) -> Vector:
+    exponent = select(exponent < _LARGEST_POWER, exponent, _LARGEST_POWER)
+    exponent = select(exponent > -_LARGEST_POWER, exponent, -_LARGEST_POWER)
+    rounded = exponent + _ROUNDER
+    rest = exponent - (rounded - _ROUNDER)
+    power = ((rest * CUBIC[3] + CUBIC[2]) * rest + CUBIC[1]) * rest + CUBIC[0]
+    return reinterpret(reinterpret(power, np.uint32) + (reinterpret(rounded, np.uint32) << 23), np.float32)
+
+
+@inline
+def _redraw(lanes: Lanes, rng: Rng, vertex: Word) -> None:
+    words, start, end = lanes.words, unsigned(lanes.starts[vertex]), unsigned(lanes.starts[vertex + ONE])
+    against, total, slot = repeat(np.float32(0), WIDTH), np.float32(0), start
+    while slot < end:
+        against = select(words[lanes.neighbours[slot]], against + lanes.rough_couplings[slot], against)
+        total += lanes.rough_couplings[slot]
+        slot += ONE
+    for quarter in range(0, WIDTH, 16):
+        store(lanes.noise, quarter, reinterpret(next_words(rng), np.uint32) >> 9)
+    chance = reinterpret(load(lanes.noise, 0, WIDTH) | 0x3F800000, np.float32) - 1.0  # its first 23 bits
+    outcomes = _power_of_two((against + against - total) * load(lanes.scales, 0, WIDTH)) + 1.0
+    excess = chance * outcomes - 1.0
+    distance = reinterpret(reinterpret(excess, np.uint32) & 0x7FFFFFFF, np.float32)
+    minus, in_doubt = excess > 0.0, distance < outcomes * 2.0**-22 + lanes.doubts[vertex]
+    while in_doubt:
+        lane, field = unsigned(lowest_bit(in_doubt)), 0.0
+        for slot in range(start, end):
+            field += lanes.couplings[slot] * (1 - 2 * signed((words[lanes.neighbours[slot]] >> lane) & ONE))
+        is_minus = takes_minus((lanes.noise[lane] + uniform(rng)) * 2.0**-23, 2 * lanes.betas[lane] * field)
+        minus = (minus & ~(ONE << lane)) | (unsigned(is_minus) << lane)
+        in_doubt &= in_doubt - ONE
+    words[vertex] = minus
+
+
+def new_lanes(model: Model, beta: float) -> Lanes:
+    """All lanes at `beta`, which is also the highest that any may be given."""
+    starts, neighbours, edges = model.adjacency
+    strengths = np.abs(model.couplings)
+    unit = float(strengths.max(initial=0)) or 1.0
+    # Sums of ±1 are exact. Other sums gather a rounding error at each term.
+    rounding = 0 if model.has_one_strength else 2.0**-22 * (np.diff(starts) + 2)
+    drift = np.minimum(2 * beta * model.at_vertices(strengths) * rounding, 60)
+    lanes = Lanes(
+        aligned_zeros(model.size, np.uint64),
+        np.zeros(WIDTH),
+        aligned_zeros(WIDTH, np.float32),
+        starts,
+        neighbours,
+        frozen(model.couplings[edges]),
+        frozen((model.couplings / unit)[edges], np.float32),
+        frozen(1.5 * CUBIC_ERROR + 2 * np.expm1(drift), np.float32),
+        unit,
+        len(model.pinned),
+        int(model.has_ghost),
+        aligned_zeros(WIDTH, np.uint32),
+    )
+    for lane in range(WIDTH):
+        lanes.set_beta(lane, beta)
+    return lanes
+
+
+def set_lane(lanes: Lanes, lane: int, colours: Array) -> None:
+    bit = np.uint64(lane)
+    lanes.words[:] = (lanes.words & ~(ONE << bit)) | (colours.astype(np.uint64) << bit)

@@ -1,0 +1,179 @@
+"""The model as the chains see it: colours on a graph, with weighted edges and nothing else.
+
+An Ising spin of +1 is colour 0. A field is an edge to a ghost vertex that always has colour 0. The
+ghost and the clamped vertices are pinned: they come first, and no chain changes them.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mcmix.native.jit import Array, frozen, inline, kernel
+
+FREE = -1
+
+
+class Adjacency(NamedTuple):
+    starts: Array
+    neighbours: Array
+    edges: Array  # the edge behind each neighbour
+
+
+@dataclass(frozen=True)
+class Model:
+    places: Array  # where each of the user's vertices stands
+    pinned: Array  # the colours of the pinned vertices
+    low: Array  # the ends of each edge, in order of the higher one
+    high: Array
+    couplings: Array  # never 0
+    potts: int | None = None
+    has_ghost: bool = False
+
+    @property
+    def vertices(self) -> int:
+        return len(self.places)
+
+    @property
+    def size(self) -> int:
+        return len(self.places) + self.has_ghost
+
+    @property
+    def free(self) -> int:
+        return self.size - len(self.pinned)
+
+    @property
+    def colours(self) -> int:
+        return self.potts or 2
+
+    @property
+    def gap(self) -> int:
+        """The energy between an edge's two cases, in units of its coupling."""
+        return 1 if self.potts else 2
+
+    @cached_property
+    def has_negative(self) -> bool:
+        return bool((self.couplings < 0).any())
+
+    @cached_property
+    def has_one_strength(self) -> bool:
+        return not len(self.couplings) or not np.ptp(np.abs(self.couplings))
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        degrees = np.bincount(self.low, minlength=self.size) + np.bincount(self.high, minlength=self.size)
+        ends = np.append(np.cumsum(degrees), 2 * len(self.low)).astype(np.uint32)
+        neighbours, edges = np.empty((2, 2 * len(self.low)), np.uint32)
+        _list_neighbours(self.low, self.high, ends, neighbours, edges)
+        return Adjacency(frozen(ends), frozen(neighbours), frozen(edges))
+
+    def at_vertices(self, values: Array) -> Array:
+        """For each vertex, the sum of `values` over its edges."""
+        return np.bincount(self.low, values, self.size) + np.bincount(self.high, values, self.size)
+
+    @cached_property
+    def ground_state(self) -> Array | None:
+        """A state that satisfies every edge at a free vertex, or None if the model is frustrated."""
+        return self._satisfying(self.high >= len(self.pinned))
+
+    @cached_property
+    def gauge(self) -> Array | None:
+        """Flips that make every coupling between free vertices positive, if there are any."""
+        return self._satisfying(self.low >= len(self.pinned))
+
+    def ordered_state(self, shift: int = 0) -> Array:
+        """As few unsatisfied edges as symmetry gives, with every free colour moved on by `shift`."""
+        order = next(
+            (state for state in (self.ground_state, self.gauge) if state is not None), np.zeros(self.size, np.uint8)
+        )
+        return np.append(self.pinned, (order[len(self.pinned) :] + shift) % self.colours)
+
+    def extreme_state(self, side: int) -> Array:
+        """The top (0) or the bottom (1) of the order that monotone chains keep."""
+        assert self.gauge is not None
+        return np.append(self.pinned, self.gauge[len(self.pinned) :] ^ np.uint8(side))
+
+    def _satisfying(self, included: Array) -> Array | None:
+        pinned, colours = len(self.pinned), np.zeros(self.size, np.uint8)
+        colours[:pinned] = self.pinned
+        low, high, negative = self.low, self.high, self.couplings < 0
+        if not negative.any() and not self.pinned.any():
+            return colours
+        if self.potts and negative.any():
+            return None
+        parents = np.arange(self.size, dtype=np.uint32)
+        parents[:pinned] = 0
+        offsets = colours.copy()
+        offsets[:pinned] ^= colours[0]
+        if not _colour_consistently(frozen(low[included]), frozen(high[included]), negative[included], parents, offsets):
+            return None
+        return offsets ^ np.where(parents == 0, colours[0], np.uint8(0))
+
+
+@kernel
+def _list_neighbours(low: Array, high: Array, ends: Array, neighbours: Array, edges: Array) -> None:
+    """Fills each list from its end, which leaves its start in `ends`."""
+    for edge in range(len(low) - 1, -1, -1):
+        for vertex, other in ((low[edge], high[edge]), (high[edge], low[edge])):
+            ends[vertex] -= 1
+            neighbours[ends[vertex]], edges[ends[vertex]] = other, edge
+
+
+@inline
+def _attach_to_root(parents: Array, offsets: Array, vertex: int) -> None:
+    walker = vertex
+    while parents[parents[vertex]] != parents[vertex]:
+        parent = parents[walker]
+        offsets[walker] ^= offsets[parent]
+        parents[walker] = parents[parent]
+        walker = vertex if parents[walker] == parent else parents[walker]
+
+
+@kernel
+def _colour_consistently(low: Array, high: Array, differ: Array, parents: Array, offsets: Array) -> bool:
+    """Union-find that keeps each vertex's colour as an XOR with its parent's."""
+    for edge in range(len(low)):
+        first, second = low[edge], high[edge]
+        _attach_to_root(parents, offsets, first)
+        _attach_to_root(parents, offsets, second)
+        mismatch = offsets[first] ^ offsets[second] ^ np.uint8(differ[edge])
+        lower, upper = min(parents[first], parents[second]), max(parents[first], parents[second])
+        if lower != upper:
+            parents[upper], offsets[upper] = lower, mismatch
+        elif mismatch:
+            return False
+    for vertex in range(len(parents)):
+        _attach_to_root(parents, offsets, vertex)
+    return True
+
+
+def build_model(
+    vertices: int,
+    edges: Array,
+    couplings: Array | float = 1.0,
+    fields: Array | None = None,
+    clamps: Array | None = None,
+    potts: int | None = None,
+) -> Model:
+    """`edges` are distinct and have no loops; `clamps` holds a colour or FREE for each vertex."""
+    with_field = np.zeros(0, np.uint32) if fields is None else np.flatnonzero(fields).astype(np.uint32)
+    has_ghost, couplings = len(with_field) > 0, np.broadcast_to(np.asarray(couplings, np.float64), len(edges))
+    is_free = np.ones(vertices, bool) if clamps is None else clamps == FREE
+    places = np.empty(vertices, np.uint32)
+    places[np.argsort(is_free, kind="stable")] = np.arange(has_ghost, vertices + has_ghost)
+    first, second = places[edges[:, 0]], places[edges[:, 1]]
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    if fields is not None and has_ghost:
+        low, high = np.append(low, np.zeros_like(with_field)), np.append(high, places[with_field])
+        couplings = np.append(couplings, fields[with_field])
+    keys = (high.astype(np.uint64) << np.uint64(32)) | ~low  # the nearest neighbour first
+    if len(keys) and couplings[0] and not np.ptp(couplings):
+        keys.sort()
+    else:
+        order = np.argsort(keys)
+        order = order[couplings[order] != 0]
+        keys, couplings = keys[order], couplings[order]
+    pinned = np.append([0] * has_ghost, [] if clamps is None else clamps[~is_free])
+    low, high = frozen(~keys.astype(np.uint32)), frozen(keys >> np.uint64(32), np.uint32)
+    return Model(frozen(places), frozen(pinned, np.uint8), low, high, frozen(couplings), potts, has_ghost)

@@ -1,0 +1,131 @@
+"""The tasks of an Ising run, and the jobs that advance them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcmix.engine.chain import new_walker
+from mcmix.engine.state import clone
+from mcmix.engine.threads import Output
+from mcmix.native.jit import Array, frozen
+from mcmix.native.rng import generator
+from mcmix.spins.algorithms import Algorithm, Setting
+from mcmix.spins.lanes import WIDTH, Lanes, set_lane
+from mcmix.spins.model import Model
+from mcmix.spins.spins import SpinRecorder, set_colours
+from mcmix.spins.swendsen_wang import SharedSweeps, SwendsenWang
+from mcmix.spins.tally import Tally, new_tally
+from mcmix.spins.tempering import Tempering, retune
+
+_CHAINS, _STARTS = 2, 3  # the first number in the key of each kind of stream
+_SHARED_EDGES = 200_000
+
+
+class Wanted(NamedTuple):
+    """What to keep of the draws, beside their energy and magnetisation."""
+
+    states: bool = False
+    edges: Array | None = None  # tally every vertex, and these edges
+
+
+class SpinTask(NamedTuple):
+    walkers: tuple[Any, ...]
+    lanes: int  # in each walker
+    chains: int  # in use, of all walkers' lanes
+    places: Array
+    size: int
+    with_overlap: bool
+    with_states: bool
+    tally: Tally | None
+
+
+def has_overlap(model: Model) -> bool:
+    return model.has_negative or model.ground_state is None
+
+
+def new_recorder(draws: int, vertices: int, lanes: int) -> SpinRecorder:
+    return SpinRecorder(np.empty((draws, lanes)), np.empty((draws, lanes)), np.empty((draws, vertices, lanes), np.uint8))
+
+
+def _sweep(task: SpinTask, steps: int, draws: int, keep: bool) -> Output:
+    needs_states = task.with_overlap or (keep and (task.with_states or task.tally is not None))
+    recorders = [new_recorder(draws, task.size * needs_states, task.lanes) for _ in task.walkers]
+    for walker, recorder in zip(task.walkers, recorders, strict=True):
+        walker.walk(recorder, steps, draws)
+    joined = (np.concatenate(arrays, axis=-1)[..., : task.chains] for arrays in zip(*recorders, strict=True))
+    return digest(task, SpinRecorder(*joined), keep)
+
+
+def digest(task: SpinTask, recorded: SpinRecorder, keep: bool) -> Output:
+    """Energies, magnetisations, the share of vertices where paired chains agree, and states, by draw."""
+    energies, magnetizations, states = recorded
+    pairs, vertices = task.chains // 2 * task.with_overlap, len(task.places)
+    agreeing = (states[:, -vertices:, :pairs] == states[:, -vertices:, pairs : 2 * pairs]).sum(axis=1)
+    if keep and task.tally is not None:
+        task.tally.add(states)
+    kept = np.take(states, task.places if keep and task.with_states else [], axis=1).transpose(0, 2, 1)
+    return energies, magnetizations, agreeing / vertices, kept
+
+
+def try_sweeps(task: SpinTask, steps: int, draws: int) -> Output:
+    return _sweep(task, steps, draws, keep=False)
+
+
+def take_sweeps(task: SpinTask, steps: int, draws: int) -> Output:
+    return _sweep(task, steps, draws, keep=True)
+
+
+def tune_ladders(task: SpinTask) -> Output:
+    for walker in task.walkers:
+        retune(walker.chain)
+    return ()
+
+
+def count_arrivals(task: SpinTask) -> Output:
+    return (np.array([walker.chain.counters[1] for walker in task.walkers]),)
+
+
+def set_batch_length(task: SpinTask, length: int) -> Output:
+    if task.tally is not None:
+        task.tally.progress[0] = length
+    return ()
+
+
+def _start(model: Model, number: int, random: np.random.Generator) -> Array:
+    """Random and ordered in turn, since those are the starts that a cluster chain tells apart."""
+    if number % 2:
+        return model.ordered_state(number // 2 % model.colours)
+    return np.append(model.pinned, random.integers(model.colours, size=model.free, dtype=np.uint8))
+
+
+def bare_task(model: Model, walkers: tuple[Any, ...], lanes: int, chains: int, wanted: Wanted) -> SpinTask:
+    tally = None if wanted.edges is None else new_tally(model, wanted.edges, chains)
+    places = frozen(model.places, np.intp)
+    return SpinTask(walkers, lanes, chains, places, model.size, has_overlap(model), wanted.states, tally)
+
+
+def new_tasks(setting: Setting, algorithm: Algorithm, chains: int, wanted: Wanted, *key: int) -> list[SpinTask]:
+    """Chains whose overlap is measured share a task."""
+    model, template, walkers = setting.model, algorithm.make(setting), []
+    for number in range(-(-chains // algorithm.lanes)):
+        chain, random = clone(template), generator(setting.seed, _STARTS, *key, number)
+        if isinstance(chain, Lanes | Tempering):
+            for lane in range(WIDTH):
+                is_ladder = isinstance(chain, Tempering)
+                set_lane(chain.lanes if is_ladder else chain, lane, _start(model, number if is_ladder else lane, random))
+        else:
+            set_colours(chain.spins, _start(model, number, random))
+        walker = new_walker(chain, setting.seed, _CHAINS, *key, number)
+        is_shared = isinstance(chain, SwendsenWang) and not model.potts and len(model.low) >= _SHARED_EDGES
+        walkers.append(SharedSweeps(walker) if is_shared else walker)
+    together = 2 if has_overlap(model) and algorithm.lanes == 1 else 1
+    return [
+        bare_task(
+            model,
+            tuple(walkers[first : first + together]),
+            algorithm.lanes,
+            min(together * algorithm.lanes, chains - first * algorithm.lanes),
+            wanted,
+        )
+        for first in range(0, len(walkers), together)
+    ]

@@ -1,0 +1,77 @@
+"""Parallel tempering on a ladder of 64 rungs from β = 0, one replica in each lane.
+
+Even and odd pairs of rungs are offered a swap in turn, which carries replicas along the ladder faster
+than random offers do (Syed, Bouchard-Côté, Deligiannidis and Doucet, 2022).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcmix.native.bits import ONE
+from mcmix.native.jit import Array, compiled, signed, unsigned
+from mcmix.native.rng import Rng, next_word, uniform
+from mcmix.spins.lanes import WIDTH, Lanes, new_lanes
+from mcmix.spins.model import Model
+from mcmix.spins.spins import SpinRecorder
+
+
+@compiled
+class Tempering(NamedTuple):
+    lanes: Lanes
+    ladder: Array  # β at each rung, rising to the target
+    holders: Array  # the lane at each rung
+    energies: Array  # of each lane
+    refusals: Array  # between each rung and the next, the sum of the chances of a refusal
+    is_fresh: Array  # for each lane, whether it has been at β = 0 since it was last at the target
+    counters: Array  # sweeps, and arrivals of fresh replicas at the target
+
+    def advance(self, rng: Rng, steps: int) -> None:
+        lanes, ladder, holders = self.lanes, self.ladder, self.holders
+        for _ in range(steps):
+            for rung in range(WIDTH):
+                lanes.set_beta(holders[rung], ladder[rung])
+            lanes.advance(rng, 1)
+            if not lanes.pinned:  # then turning every spin costs nothing
+                turned = next_word(rng)
+                for vertex in range(len(lanes.words)):
+                    lanes.words[vertex] ^= turned
+            lanes.energies_into(self.energies)
+            for rung in range(self.counters[0] & 1, WIDTH - 1, 2):
+                warm, cold = holders[rung], holders[rung + 1]
+                gain = (ladder[rung + 1] - ladder[rung]) * (self.energies[cold] - self.energies[warm])
+                acceptance = math.exp(min(gain, 0.0))
+                self.refusals[rung] += 1 - acceptance
+                if uniform(rng) < acceptance:
+                    holders[rung], holders[rung + 1] = cold, warm
+            self.counters[0] += 1
+            self.counters[1] += self.is_fresh[holders[-1]]
+            self.is_fresh[holders[0]], self.is_fresh[holders[-1]] = 1, 0
+
+    def observe(self, recorder: SpinRecorder, draw: int) -> None:
+        words, lane, minus = self.lanes.words, unsigned(self.holders[-1]), 0
+        vertices = len(words) - self.lanes.ghosts
+        for word in words:
+            minus += signed((word >> lane) & ONE)
+        recorder.energies[draw, 0] = self.energies[lane] / vertices
+        recorder.magnetizations[draw, 0] = (vertices - 2 * minus) / vertices
+        for vertex in range(recorder.states.shape[1]):
+            recorder.states[draw, vertex, 0] = (words[vertex] >> lane) & ONE
+
+
+def tempering(model: Model, beta: float) -> Tempering:
+    ladder, counters = np.linspace(0, beta, WIDTH), np.zeros(2, np.int64)
+    is_fresh = np.zeros(WIDTH, np.int64)
+    return Tempering(
+        new_lanes(model, beta), ladder, np.arange(WIDTH), np.zeros(WIDTH), np.zeros(WIDTH - 1), is_fresh, counters
+    )
+
+
+def retune(chain: Tempering) -> None:
+    """Move the rungs so that all swaps are refused about equally often. For burn-in only."""
+    barrier = np.append(0, np.cumsum(chain.refusals + 0.05 * chain.refusals.mean() + 1e-9))
+    # Rounded, because the last bits of an exponential may differ between processors.
+    positions = np.round(np.interp(np.linspace(0, barrier[-1], WIDTH), barrier, np.arange(WIDTH)), 3)
+    chain.ladder[:] = np.interp(positions, np.arange(WIDTH), chain.ladder)
+    chain.refusals[:] = 0
