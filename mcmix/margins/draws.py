@@ -6,16 +6,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mcmix.engine.chain import new_walker
 from mcmix.engine.runner import Cost, Group, Runner, interleaved
 from mcmix.engine.state import clone
 from mcmix.engine.threads import Output
 from mcmix.margins.first_state import fresh_member
-from mcmix.margins.global_curveball import GlobalCurveball, shared_rounds
 from mcmix.margins.loops import trades_connect
 from mcmix.margins.parts import unpacked
 from mcmix.margins.plan import Plan
-from mcmix.margins.recording import PartWalker
+from mcmix.margins.recording import PartWalker, part_walker
 from mcmix.margins.space import Space, cell_keys, cells_of
 from mcmix.native.jit import Array, frozen
 from mcmix.native.rng import generator
@@ -23,7 +21,6 @@ from mcmix.native.rng import generator
 DEFAULT_CHAINS = 8
 _CHAINS, _STARTS, _HUB, _SPOKES = 3, 4, 5, 6  # the first number in the key of each kind of stream
 _CACHED_BYTES = 1 << 20  # draws are measured in batches that stay in the cache
-_SHARED_ONES = 1_000_000
 
 
 class Measure(Protocol):
@@ -82,12 +79,7 @@ def take_draws(task: _Task, steps: list[int], draws: int) -> Output:
 def _new_task(plan: Plan, spaces: list[Space], measure: Measure, with_hub: bool) -> _Task:
     parts, first = [], len(plan.fixed)
     for part, space in zip(plan.parts, spaces, strict=True):
-        chain = plan.algorithm.chain(space)
-        walker = new_walker(chain, 0, jitter=plan.jitter)
-        is_shared = isinstance(chain, GlobalCurveball) and space.size >= _SHARED_ONES and not space.symmetric
-        hub = chain.rows.data[: None if with_hub else 0].copy()
-        ids = frozen(part.row_ids), frozen(part.col_ids)
-        parts.append(PartWalker(shared_rounds(walker) if is_shared else walker, first, first + space.size, *ids, hub))
+        parts.append(part_walker(plan.algorithm, part, space, first, plan.jitter, with_hub))
         first += space.size
     return _Task(0, tuple(parts), frozen(plan.fixed), first, measure, np.zeros(1, np.int64))
 

@@ -90,5 +90,5 @@ class SharedRounds(NamedTuple):
 
 def shared_rounds(walker: Walker) -> SharedRounds:
     scratch = walker.chain.rows._replace(data=None)
-    streams = np.zeros((_BLOCKS, len(walker.stream)), np.uint64)
+    streams = np.array([new_stream(0, block) for block in range(_BLOCKS)])
     return SharedRounds(walker, streams, tuple(clone(scratch) for _ in range(_BLOCKS)))

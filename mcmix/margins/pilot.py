@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcmix.engine.chain import new_walker
 from mcmix.engine.runner import SECOND, Cost, Group, Runner
 from mcmix.engine.state import clone
 from mcmix.margins.algorithms import AUTO, Algorithm
@@ -19,7 +18,7 @@ from mcmix.margins.components import strong_components
 from mcmix.margins.first_state import fresh_member
 from mcmix.margins.loops import trades_connect
 from mcmix.margins.parts import unpacked, whole
-from mcmix.margins.recording import PartWalker
+from mcmix.margins.recording import PartWalker, part_walker
 from mcmix.margins.space import Space
 from mcmix.native.jit import Array, frozen, kernel
 from mcmix.native.rng import generator
@@ -108,7 +107,7 @@ class _Stage:
         self.counting_noise = 1 / np.sqrt(distance * len(far))
 
 
-def measure_relaxation(runner: Runner, index: int, space: Space, algorithm: Algorithm) -> Relaxation:
+def measure_relaxation(runner: Runner, index: int, space: Space, algorithm: Algorithm, max_work: float = _MAX_WORK) -> Relaxation:
     height, width = space.shape
     components = np.zeros(height + width, np.int64)
     if algorithm is not AUTO:
@@ -122,7 +121,7 @@ def measure_relaxation(runner: Runner, index: int, space: Space, algorithm: Algo
     step_work = 2 * algorithm.work(space)
     recording = 12.0 * space.size + 10 * (height + width) + 200
     snapshots = int(np.clip(4e6 // recording, 3, 160))
-    budget = max(_MAX_WORK, 600 * snapshots * len(pairs) * step_work * AUTO.sweep(space) * (algorithm is AUTO))
+    budget = max(max_work, 600 * snapshots * len(pairs) * step_work * AUTO.sweep(space) * (algorithm is AUTO))
     spent = 0.0
 
     def stage(spacing: int) -> _Stage:
@@ -166,9 +165,8 @@ def _pairs(seed: int, index: int, space: Space, algorithm: Algorithm, classes: A
     ids, lines = whole(space), sum(space.shape)
 
     def start(number: int) -> PartWalker:
-        chain = algorithm.chain(fresh_member(space, generator(seed, PILOT, index, number, 0)))
-        walker = new_walker(chain, seed, jitter=algorithm.may_be_periodic)
-        return PartWalker(walker, 0, space.size, frozen(ids.row_ids), frozen(ids.col_ids), chain.rows.data[:0])
+        member = fresh_member(space, generator(seed, PILOT, index, number, 0))
+        return part_walker(algorithm, ids, member, jitter=algorithm.may_be_periodic)
 
     pairs = [
         _Pair(

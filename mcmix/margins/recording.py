@@ -2,7 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from mcmix.native.jit import Array, compiled
+from mcmix.engine.chain import new_walker
+from mcmix.margins.algorithms import Algorithm
+from mcmix.margins.global_curveball import GlobalCurveball, shared_rounds
+from mcmix.margins.parts import Part
+from mcmix.margins.space import Space
+from mcmix.native.jit import Array, compiled, frozen
+
+_SHARED_ONES = 1_000_000
 
 
 @compiled
@@ -34,3 +41,15 @@ class PartWalker(NamedTuple):
     def walk(self, cells: Array, steps: int) -> None:
         """Fill this part's places in each row of `cells`; with no rows, only take the steps."""
         self.walker.walk(CellRecorder(cells, *self[1:]), steps, len(cells))
+
+
+def part_walker(
+    algorithm: Algorithm, part: Part, start: Space, first: int = 0, jitter: bool = False, with_hub: bool = False
+) -> PartWalker:
+    """It must be reseeded before it draws."""
+    chain = algorithm.chain(start)
+    walker: Any = new_walker(chain, 0, jitter=jitter)
+    if isinstance(chain, GlobalCurveball) and start.size >= _SHARED_ONES and not start.symmetric:
+        walker = shared_rounds(walker)
+    hub = chain.rows.data[: None if with_hub else 0].copy()
+    return PartWalker(walker, first, first + start.size, frozen(part.row_ids), frozen(part.col_ids), hub)

@@ -1,0 +1,1 @@
+"""How fast chains mix: exact transition matrices, couplings, estimates, and the theorems."""

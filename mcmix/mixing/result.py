@@ -1,0 +1,79 @@
+"""What is known about one chain, and about one theorem."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Mixing:
+    """Times are in the chain's own steps, and None where they are infinite or unknown."""
+
+    method: str
+    irreducible: bool | None = True
+    relaxation_time: float | None = None
+    mixing_time: int | None = None
+    min_eigenvalue: float | None = None
+    gap: float | None = None  # 1 − λ₂, which unlike the relaxation time ignores negative eigenvalues
+    confidence: float | None = None
+    note: str = ""
+    curve_kind: str = ""
+    curve: list[tuple[int, float]] = field(default_factory=list)
+
+    def entry(self, step_unit: str, seconds_per_step: float) -> dict[str, Any]:
+        """The report's entry. A draw counts as independent once its slowest mode has fallen to 1%."""
+        steps = None if self.relaxation_time is None else steps_to_fall(self.relaxation_time, 0.01)
+        fields = {name: value for name, value in vars(self).items() if not name.startswith("curve")}
+        return fields | {
+            "step_unit": step_unit,
+            "seconds_per_step": seconds_per_step,
+            "seconds_per_draw": None if steps is None else steps * seconds_per_step,
+            "curve": {
+                "kind": self.curve_kind,
+                "steps": [steps for steps, _ in self.curve],
+                "distance": [distance for _, distance in self.curve],
+            },
+        }
+
+
+def steps_to_fall(relaxation_time: float, level: float) -> int:
+    if relaxation_time <= 1 + 1e-9:
+        return 1
+    return max(1, math.ceil(math.log(level) / math.log1p(-1 / relaxation_time)))
+
+
+def estimated(efolding_steps: float, size: int, epsilon: float) -> Mixing:
+    """From the steps in which an autocorrelation falls by e, for `size` variables that must all forget."""
+    relaxation = -1 / math.expm1(-1 / max(efolding_steps, 1e-3))
+    mixing_time = steps_to_fall(relaxation, 2 * epsilon / math.sqrt(size))
+    note = "an estimate from autocorrelation, which can miss a slower mode"
+    return Mixing("estimate", True, relaxation, mixing_time, note=note)
+
+
+def theorem(
+    name: str, statement: str, left: float | None, right: float | None, objection: str = "", exact: bool = True
+) -> dict[str, Any]:
+    """The claim left ≤ right. Estimates are shown, but decide nothing."""
+    holds = None
+    if not objection and exact and left is not None and right is not None:
+        holds = bool(left <= right + 1e-8 * max(abs(right), 1))
+    note = objection or ("" if holds is not None else "a side is unknown" if None in (left, right) else "estimates")
+    sides = {"left": left, "right": right, "applies": not objection, "holds": holds, "note": note}
+    return {"name": name, "statement": statement, **sides}
+
+
+def product(*factors: float | None) -> float | None:
+    return None if None in factors else math.prod(factor or 0.0 for factor in factors)
+
+
+def seconds_per_step(walk: Callable[[int], None]) -> float:
+    walk(1)
+    steps = 1
+    while True:
+        started = time.perf_counter()
+        walk(steps)
+        if (elapsed := time.perf_counter() - started) > 0.02:
+            return elapsed / steps
+        steps *= 4
