@@ -3,8 +3,10 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_drafts: set[Path] = set()
 
 
 @contextmanager
@@ -12,6 +14,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft beside `path` that takes its place if the block succeeds, and vanishes if not."""
     target = path.resolve()  # a symbolic link keeps pointing at the new content
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.part")
+    _drafts.add(draft)
     try:
         draft.touch(exist_ok=False)
         if target.exists():
@@ -19,4 +22,13 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def discard_drafts() -> None:
+    """For a process that is about to end at once."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()

@@ -7,6 +7,9 @@ class Monitor:
     def note(self, text: str) -> None:
         """Tell the user something that is not part of the result."""
 
+    def warn(self, text: str) -> None:
+        """Tell the user something that they must not miss, even if they asked for no notes."""
+
     def begin(self, activity: str, total: float | None = None) -> None:
         """Start an activity of `total` units, or of unknown length."""
 

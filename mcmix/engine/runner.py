@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from mcmix.engine.checkpoint import Checkpoint, Nested
-from mcmix.engine.monitor import current_monitor
+from mcmix.engine.monitor import Monitor, current_monitor
 from mcmix.engine.state import restore, state_of
 from mcmix.engine.threads import Executor, Job, Output
 from mcmix.errors import OutOfTime
@@ -55,15 +55,22 @@ class Runner:
             group.save()
 
     def each(self, function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
-        """Run independent studies, side by side where the executor has room."""
-        if min(self.executor.side_by_side, len(items)) <= 1:
-            return [function(item) for item in items]
+        """Run independent studies, side by side where the executor has room. Progress counts whole ones."""
+        if len(items) == 1:
+            return [function(items[0])]
+        monitor, self.monitor, results = self.monitor, Monitor(), []
+        monitor.begin("Scanning", len(items))
         with ThreadPoolExecutor(self.executor.side_by_side) as pool:
             try:
-                return list(pool.map(function, items))
+                for result in (pool.map if self.executor.side_by_side > 1 else map)(function, items):
+                    results.append(result)
+                    monitor.progress(1)
             except BaseException:
                 self._deadline = -math.inf  # the other studies stop at their next round
                 raise
+            finally:
+                self.monitor = monitor
+        return results
 
     def claim_time(self) -> None:
         """Raise if the budget is spent. Every run gets one round, so that repeating it makes progress."""

@@ -45,7 +45,7 @@ class Threads:
         return run
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(wait=False, cancel_futures=True)
 
 
 def threads_for_this_task() -> int:

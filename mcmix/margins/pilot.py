@@ -107,7 +107,9 @@ class _Stage:
         self.counting_noise = 1 / np.sqrt(distance * len(far))
 
 
-def measure_relaxation(runner: Runner, index: int, space: Space, algorithm: Algorithm, max_work: float = _MAX_WORK) -> Relaxation:
+def measure_relaxation(
+    runner: Runner, index: int, space: Space, algorithm: Algorithm, max_work: float = _MAX_WORK
+) -> Relaxation:
     height, width = space.shape
     components = np.zeros(height + width, np.int64)
     if algorithm is not AUTO:

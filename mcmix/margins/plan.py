@@ -60,6 +60,10 @@ class Plan:
             "unique": not self.parts,
         }
 
+    def describe_legs(self) -> dict[str, Any]:
+        """For draws from a hub, the way to which is as long as every other leg."""
+        return replace(self, burn_in=self.thin).describe()
+
 
 def arrange(model: NullModel, algorithm: Algorithm, seed: int, certified: bool = False) -> Plan:
     """Cut the model into parts. A named algorithm gets each stratum whole, as it is given."""
@@ -93,9 +97,7 @@ def _faster_side(part: Part) -> Part:
     return part if part.space.symmetric else min(part, part.transposed(), key=sweep_work)
 
 
-def with_run_length(
-    plan: Plan, runner: Runner, burn_in: int | None, thin: int | None, for_means: bool = False
-) -> Plan:
+def with_run_length(plan: Plan, runner: Runner, burn_in: int | None, thin: int | None, for_means: bool = False) -> Plan:
     """Fill in the burn-in and the spacing that were not given, by a pilot on each part.
 
     A whole draw is independent of the last only when all its lines have forgotten at once, which takes

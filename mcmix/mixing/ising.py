@@ -8,9 +8,10 @@ import numpy as np
 
 from mcmix.engine.chain import new_walker
 from mcmix.engine.runner import SECOND, Runner
+from mcmix.mixing.censoring import EXACT_CLAIM, exact_censoring, simulated_censoring
 from mcmix.mixing.meeting import CONFIDENCE, meeting_times, mixing_bound
 from mcmix.mixing.result import Mixing, estimated, seconds_per_step, theorem
-from mcmix.mixing.spectrum import add_distances, distance, from_eigenvalues, reversible_spectrum, second_modulus
+from mcmix.mixing.spectrum import add_distances, from_eigenvalues, reversible_spectrum, second_modulus
 from mcmix.mixing.spin_chains import MAX_SPINS, SpinChains
 from mcmix.native.jit import Array
 from mcmix.spins.algorithms import ALGORITHMS, Algorithm, Setting
@@ -19,7 +20,6 @@ from mcmix.spins.study import Request, Study
 from mcmix.spins.tasks import new_recorder
 
 _WORK = 6 * SECOND  # for each chain and method
-_CENSORED_STEPS = 24
 
 
 class IsingMixing:
@@ -51,7 +51,10 @@ class IsingMixing:
         request = Request(ess=2000 if sweeps > 20_000 else 400, max_steps=sweeps)
         outcome = Study(self._runner, self._setting, algorithm, 4, request, (key,)).run(None)
         name, slowest = max(outcome.summaries.items(), key=lambda item: item[1].tau or 0.0)
-        if any(s.verdict == "stuck" or (s.rhat or 1) > 1.1 for s in outcome.summaries.values()) or "settled" in outcome.doubt:
+        if (
+            any(s.verdict == "stuck" or (s.rhat or 1) > 1.1 for s in outcome.summaries.values())
+            or "settled" in outcome.doubt
+        ):
             return Mixing("estimate", note=f"had not forgotten its start after {outcome.run['burn_in']:,} sweeps")
         tau, spacing = max(slowest.tau or 0.5, 0.52), outcome.run["thin"] * steps_in_sweep
         mixing = estimated(spacing / math.log((tau + 0.5) / (tau - 0.5)), self._setting.model.free, self._epsilon)
@@ -70,7 +73,9 @@ class IsingMixing:
             mixing.note = f"the coupled runs did not meet within the work allowed; {mixing.note}"
             return
         mixing.method, mixing.mixing_time, mixing.confidence = "coupling", bound, CONFIDENCE
-        mixing.note = f"the mixing time is an upper bound from {len(times)} coupled runs; the relaxation time is an estimate"
+        mixing.note = (
+            f"the mixing time is an upper bound from {len(times)} coupled runs; the relaxation time is an estimate"
+        )
         mixing.curve_kind = "share of coupled runs still apart"
         mixing.curve = [(0, 1.0), *((int(t), float((times > t).mean())) for t in np.unique(times[np.isfinite(times)]))]
 
@@ -100,34 +105,26 @@ class IsingMixing:
             self._known[name] = self._exact(self.chains, name, with_distances=False)
         return self._known[name].relaxation_time if name in self._known else None
 
-    def theorems(self, algorithms: list[Algorithm], censor: Array) -> list[dict[str, Any]]:
-        """`censor` lists free vertices, in the model's numbering."""
+    def theorems(self, algorithms: list[Algorithm], censor: Array, simulate: bool) -> list[dict[str, Any]]:
+        """`censor` lists free vertices, in the model's numbering. A large model is censored only if `simulate`."""
         model, beta = self._setting.model, self._setting.beta
         not_ising = "stated for Ising spins" if model.potts else ""
         place = regime(model, beta)
-        uniqueness = theorem("tree-uniqueness", "β·|J| < β_c(d), a sufficient condition", beta, place["beta_uniqueness"], not_ising)
+        uniqueness = theorem(
+            "tree-uniqueness", "β·|J| < β_c(d), a sufficient condition", beta, place["beta_uniqueness"], not_ising
+        )
         uniqueness |= {"holds": place["uniqueness"], "note": not_ising}
         times = self._relaxation("swendsen-wang"), self._relaxation("isolated-vertex")
         return [
             theorem("sw-isolated-vertex", "τ_SW ≤ τ_isolated-vertex", *times, not_ising, self.chains is not None),
             uniqueness,
-            *(self._censoring(algorithm.name, censor) for algorithm in algorithms if algorithm.is_monotone),
+            *(self._censoring(algorithm, censor, simulate) for algorithm in algorithms if algorithm.is_monotone),
         ]
 
-    def _censoring(self, name: str, censor: Array) -> dict[str, Any]:
-        """Every second step is censored. The sides are those of the time at which the claim is tightest."""
-        model, objection = self._setting.model, self.why_not_monotone()
-        title, statement = f"censoring:{name}", "from all-plus, distance of the chain ≤ distance of the censored chain"
-        if objection or not self.chains:
-            return theorem(title, statement, None, None, objection)
-        pinned, law = len(model.pinned), self.chains.law
-        matrices = self.chains.matrix(name), self.chains.matrix(name, int((1 << (censor - pinned)).sum()))
-        top = int(model.extreme_state(0)[pinned:] @ (1 << np.arange(model.free)))
-        plain = censored = np.eye(1, len(law), top)[0]
-        sides = []
-        for step in range(1, _CENSORED_STEPS + 1):
-            plain, censored = plain @ matrices[0], censored @ matrices[step % 2]
-            sides.append((distance(plain, law), distance(censored, law), step))
-        left, right, step = max(sides, key=lambda side: (side[0] + 1e-10) / (side[1] + 1e-9))
-        note = f"at step {step}, the closest of the first {_CENSORED_STEPS}; odd steps censored to {len(censor)} vertices"
-        return theorem(title, statement, left, right) | {"note": note}
+    def _censoring(self, algorithm: Algorithm, censor: Array, simulate: bool) -> dict[str, Any]:
+        title, objection = f"censoring:{algorithm.name}", self.why_not_monotone()
+        if objection or not (self.chains or simulate):
+            return theorem(title, EXACT_CLAIM, None, None, objection)
+        if self.chains:
+            return exact_censoring(title, self.chains, self._setting.model, algorithm.name, censor)
+        return simulated_censoring(title, self._setting, algorithm, censor)

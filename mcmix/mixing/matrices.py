@@ -8,10 +8,10 @@ import numpy as np
 
 from mcmix.engine.runner import SECOND, Runner
 from mcmix.margins.algorithms import Algorithm
-from mcmix.margins.recording import part_walker
 from mcmix.margins.parts import unpacked, whole
 from mcmix.margins.pilot import measure_relaxation
 from mcmix.margins.plan import NullModel, arrange
+from mcmix.margins.recording import part_walker
 from mcmix.margins.space import Space, among
 from mcmix.mixing.matrix_chains import MatrixChains
 from mcmix.mixing.matrix_states import list_states
@@ -102,7 +102,11 @@ class MatrixMixing:
         narrow = general or ("" if width >= 3 else "needs at least 3 columns")
         ktv = 1 / max(math.comb(width, 2), 1)
         factor = min(1, (2 * int(space.row_sums.max()) + 1) ** 2 * ktv / 4)
-        edge = product(((2 * degree + 1) / (2 * degree)) ** 2, self._known("edge-switch").relaxation_time) if degree else None
+        edge = (
+            product(((2 * degree + 1) / (2 * degree)) ** 2, self._known("edge-switch").relaxation_time)
+            if degree
+            else None
+        )
         return [
             theorem("switch-lower", "2/(n(n−1))·τ_KTV ≤ τ_Curveball", product(ktv, switch), curveball, narrow, exact),
             theorem(

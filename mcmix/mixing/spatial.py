@@ -71,7 +71,9 @@ def spatial_mixing(model: Model, beta: float, radius: int) -> dict[str, Any]:
         if (influence := known[key]) is not None:
             worst, checked = max(worst, influence), checked + 1
     statement = f"max over v of Σ a_u ≤ ¼, for u at distance {radius + 1}"
-    result = theorem("spatial-mixing", statement, worst if checked else None, 0.25, exact=checked == model.free or worst > 0.25)
+    result = theorem(
+        "spatial-mixing", statement, worst if checked else None, 0.25, exact=checked == model.free or worst > 0.25
+    )
     if checked < model.free:
         result["note"] = f"only {checked:,} of {model.free:,} vertices were within the limits of enumeration"
     return result

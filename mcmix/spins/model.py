@@ -106,7 +106,9 @@ class Model:
         parents[:pinned] = 0
         offsets = colours.copy()
         offsets[:pinned] ^= colours[0]
-        if not _colour_consistently(frozen(low[included]), frozen(high[included]), negative[included], parents, offsets):
+        if not _colour_consistently(
+            frozen(low[included]), frozen(high[included]), negative[included], parents, offsets
+        ):
             return None
         return offsets ^ np.where(parents == 0, colours[0], np.uint8(0))
 

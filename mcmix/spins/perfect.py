@@ -133,6 +133,7 @@ def perfect_study(
     ]
     traces, length = Traces(model, samples, sink), -(-samples // chains)
     batch = max(1, (4 << 20) // (model.size + 16))
+    runner.monitor.begin("Sampling", length)
     with runner.group(f"perfect {key}", tasks) as group:
         while traces.length < length:
             until = min(length, traces.length + batch)

@@ -12,8 +12,16 @@ from mcmix.errors import OutOfTime
 from mcmix.spins.algorithms import Algorithm, Setting
 from mcmix.spins.lanes import WIDTH
 from mcmix.spins.tally import Tally
-from mcmix.spins.tasks import Wanted, count_arrivals, has_overlap, new_tasks, set_batch_length
-from mcmix.spins.tasks import take_sweeps, try_sweeps, tune_ladders
+from mcmix.spins.tasks import (
+    Wanted,
+    count_arrivals,
+    has_overlap,
+    new_tasks,
+    set_batch_length,
+    take_sweeps,
+    try_sweeps,
+    tune_ladders,
+)
 from mcmix.spins.traces import Sink, Traces
 
 _WORK = 60 * SECOND
@@ -60,10 +68,17 @@ def _slowest(summaries: dict[str, Summary]) -> tuple[float, float]:
 
 class Study:
     def __init__(
-        self, runner: Runner, setting: Setting, algorithm: Algorithm, chains: int, request: Request, key: tuple[int, ...]
+        self,
+        runner: Runner,
+        setting: Setting,
+        algorithm: Algorithm,
+        chains: int,
+        request: Request,
+        key: tuple[int, ...],
     ) -> None:
         self._runner, self._setting, self._algorithm, self._chains = runner, setting, algorithm, chains
         self._request, self._key = request, key
+        self._latest: tuple[Traces, int, int] | None = None  # the pilot's last stretch, its start and its spacing
         self._is_tempered = algorithm.name == "tempering"
         model, walkers = setting.model, -(-chains // algorithm.lanes)
         together = 2 if has_overlap(model) and algorithm.lanes == 1 else 1
@@ -91,6 +106,7 @@ class Study:
 
     def _pilot(self, group: Group, budget: int) -> _Pilot:
         """Double the run until its latest half shows agreeing chains, each many autocorrelation times long."""
+        self._runner.monitor.begin("Burning in")
         shortest = 1024 if self._is_tempered else 32
         length = min(max(shortest, min(int(2e6 / self._work), _PILOT_DRAWS)), max(budget // 2, 4))
         self._burn(group, steps := length)
@@ -99,6 +115,7 @@ class Study:
             for outputs in group.draw(try_sweeps, thin, length // thin, self._cost(thin)):
                 traces.add(outputs)
             steps += length // thin * thin
+            self._latest = traces, steps - length // thin * thin, thin
             tau, rhat = _slowest(traces.summaries(0))
             # Until every replica can have been renewed, the cold rungs only repeat their starts.
             is_renewed = self._arrivals(group) >= 2 * WIDTH
@@ -118,6 +135,26 @@ class Study:
             return self._pilot(group, budget)
 
     def run(self, sink: Sink | None) -> Outcome:
+        try:
+            return self._run(sink)
+        except OutOfTime as stop:
+            if self._latest is None or sink or self._request.wanted.edges is not None:
+                raise
+            traces, burn_in, thin = self._latest
+            return Outcome(traces, traces.summaries(0), [], self._describe(traces, burn_in, thin, False), str(stop))
+
+    def _describe(self, traces: Traces, burn_in: int, thin: int, converged: bool | None) -> dict[str, Any]:
+        return {
+            "algorithm": self._algorithm.name,
+            "burn_in": burn_in,
+            "thin": thin,
+            "chains": self._chains,
+            "samples": traces.count,
+            "step_unit": self._algorithm.step_unit,
+            "converged": converged,
+        }
+
+    def _run(self, sink: Sink | None) -> Outcome:
         request, pilot = self._request, None
         tasks = new_tasks(self._setting, self._algorithm, self._chains, request.wanted, *self._key, 0)
         with self._runner.group(f"chains {self._key}", tasks) as group:
@@ -141,16 +178,7 @@ class Study:
         converged = False if doubt else self._verdict(pilot, traces, summaries)
         if converged is False and not doubt:
             doubt = self._explain(pilot, summaries)
-        run = {
-            "algorithm": self._algorithm.name,
-            "burn_in": burn_in,
-            "thin": thin,
-            "chains": self._chains,
-            "samples": traces.count,
-            "step_unit": self._algorithm.step_unit,
-            "converged": converged,
-        }
-        return Outcome(traces, summaries, tallies, run, doubt)
+        return Outcome(traces, summaries, tallies, self._describe(traces, burn_in, thin, converged), doubt)
 
     def _schedule(self, pilot: _Pilot | None) -> tuple[int, int]:
         """The spacing, and the draws of each chain before the first check."""
@@ -172,6 +200,7 @@ class Study:
     ) -> dict[str, Summary]:
         request = self._request
         while True:
+            self._runner.monitor.begin("Sampling", length - traces.length)
             for outputs in group.draw(take_sweeps, thin, length - traces.length, self._cost(thin)):
                 traces.add(outputs)
             summaries = traces.summaries(MIN_ESS if request.samples else request.ess)

@@ -44,7 +44,9 @@ def has_overlap(model: Model) -> bool:
 
 
 def new_recorder(draws: int, vertices: int, lanes: int) -> SpinRecorder:
-    return SpinRecorder(np.empty((draws, lanes)), np.empty((draws, lanes)), np.empty((draws, vertices, lanes), np.uint8))
+    return SpinRecorder(
+        np.empty((draws, lanes)), np.empty((draws, lanes)), np.empty((draws, vertices, lanes), np.uint8)
+    )
 
 
 def _sweep(task: SpinTask, steps: int, draws: int, keep: bool) -> Output:
@@ -112,7 +114,9 @@ def new_tasks(setting: Setting, algorithm: Algorithm, chains: int, wanted: Wante
         if isinstance(chain, Lanes | Tempering):
             for lane in range(WIDTH):
                 is_ladder = isinstance(chain, Tempering)
-                set_lane(chain.lanes if is_ladder else chain, lane, _start(model, number if is_ladder else lane, random))
+                set_lane(
+                    chain.lanes if is_ladder else chain, lane, _start(model, number if is_ladder else lane, random)
+                )
         else:
             set_colours(chain.spins, _start(model, number, random))
         walker = new_walker(chain, setting.seed, _CHAINS, *key, number)

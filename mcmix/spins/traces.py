@@ -50,6 +50,13 @@ class Traces:
         """The draws within the limit, in the order in which they count."""
         return trace.T.ravel()[: self.count]
 
+    def padded(self) -> dict[str, Trace]:
+        """By chain and draw, with NaN past the limit."""
+        traces = self.by_name()
+        chains, length = traces["energy"].shape
+        is_kept = self.count > np.arange(chains * length).reshape(length, chains).T
+        return {name: np.where(is_kept[: len(trace)], trace, np.nan) for name, trace in traces.items()}
+
     def rectangular(self) -> dict[str, Trace]:
         """By chain and draw, without a last round that only some chains took."""
         traces = self.by_name()

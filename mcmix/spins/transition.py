@@ -27,7 +27,12 @@ def peak(results: Sequence[Result], name: str) -> Result | None:
     around, heights = betas[top - 1 : top + 2], values[top - 1 : top + 2]
     slopes, middles = np.diff(heights) / np.diff(around), (around[1:] + around[:-1]) / 2
     beta = middles[0] + (middles[1] - middles[0]) * slopes[0] / (slopes[0] - slopes[1])
-    return {"beta": beta, "error": float(np.ptp(middles)) / 2, "method": f"peak of {name}", "sizes": [results[0]["size"]]}
+    return {
+        "beta": beta,
+        "error": float(np.ptp(middles)) / 2,
+        "method": f"peak of {name}",
+        "sizes": [results[0]["size"]],
+    }
 
 
 def crossing_bracket(smaller: Sequence[Result], larger: Sequence[Result]) -> tuple[float, float] | None:
@@ -70,6 +75,10 @@ def binder_crossing(bracket: tuple[float, float], run_at: Callable[[float, int],
         noise = math.hypot(smaller.at(0)[1], larger.at(0)[1])
         if gaps[0] < 0 < gaps[-1] and (np.diff(gaps) > 0).all():
             slope = (gaps[-1] - gaps[0]) / np.ptp(shifts)
-            return {"beta": beta + float(np.interp(0, gaps, shifts)), "error": noise / slope, "method": "Binder crossing"}
+            return {
+                "beta": beta + float(np.interp(0, gaps, shifts)),
+                "error": noise / slope,
+                "method": "Binder crossing",
+            }
         low, high = (beta, high) if gaps[4] < 0 else (low, beta)
     return {"beta": (low + high) / 2, "error": (high - low) / 2, "method": "Binder crossing"}

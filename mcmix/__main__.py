@@ -1,0 +1,3 @@
+from mcmix.cli import main
+
+main()

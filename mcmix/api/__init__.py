@@ -1,0 +1,1 @@
+"""The public functions: read, build the chain, run, summarise."""

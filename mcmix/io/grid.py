@@ -1,0 +1,244 @@
+"""Rows of fields as arrays. Each distinct word is stored, and parsed, once."""
+
+import io
+import math
+import re
+import warnings
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from mcmix.errors import McmixError
+from mcmix.io.fields import Fields, Row, lines_of
+from mcmix.io.source import Array, Source
+from mcmix.io.text import NUMBER
+
+BLANK, MISSING, NUMERIC, TEXT = range(4)
+_MISSING = {"na", "nan", "n/a", "#n/a", "<na>", "null", "none", "?", "-", "."}
+_LOGICAL = dict.fromkeys(("true", "yes", "wahr", "vrai"), 1.0) | dict.fromkeys(("false", "no", "falsch", "faux"), 0.0)
+_GUARDED = re.compile(r"'+[-=+@]")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_LARGE_TEXT = 200_000
+
+
+def _number(word: str) -> float:
+    if NUMBER.fullmatch(word):
+        return float(word.replace(",", ".").replace("−", "-"))
+    return _LOGICAL.get(word.lower(), math.nan)
+
+
+class Grid:
+    """`ids` holds a word's number for every field, and 0 for an empty one. Empty rows are left out."""
+
+    def __init__(self, source: Source, rows: Callable[[], Iterable[Row]], fields: Fields | None = None) -> None:
+        self.source, self._rows, self._fields = source, rows, fields
+        self.delimiter = fields.delimiter if fields else ","
+        self.breaks: list[int] = []  # the rows that follow an empty one
+        self._parsed = np.zeros(0)  # numbers that were never kept as words; their ids follow those of words
+        numbers: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+        if not (fields and len(source.text) > _LARGE_TEXT and self._load_columns(fields, numbers)):
+            self.ids, self.widths = self._load(rows(), numbers)
+        self.words = list(numbers)
+        self._tidy_words()
+        self.starts = np.concatenate([[0], np.cumsum(self.widths, dtype=np.int64)])
+        if not len(self.widths):
+            raise source.error("holds no data")
+
+    def _load(self, rows: Iterable[Row], numbers: dict[str, int]) -> tuple[Array, Array]:
+        ids, widths, number_of = array("i"), array("i"), numbers.__getitem__
+        for _, row in rows:
+            if _is_filled(row):
+                ids.extend(map(number_of, row))
+                widths.append(len(row))
+            elif widths:
+                self.breaks.append(len(widths))
+        return np.frombuffer(ids, np.int32), np.frombuffer(widths, np.int32)
+
+    def _load_columns(self, fields: Fields, numbers: dict[str, int]) -> bool:
+        """The fast way for a long, narrow file whose lines are all alike after the first few."""
+        head, text = list(islice(fields, 100)), self.source.text
+        (line, last), width = head[-1], len(head[-1][1])
+        start = sum(len(skipped) + 1 for skipped in islice(lines_of(text), line))
+        if not 1 <= width <= 8 or start >= len(text) or any(text.find(mark, start) >= 0 for mark in '"#%({'):
+            return False
+        body = text[start:].encode()
+        kinds = [_column_type([row[place] for _, row in head[50:] if len(row) == width]) for place in range(width)]
+        if "i8" in kinds and _has_padded_integer(body):
+            kinds = [kind.replace("i8", "i4") for kind in kinds]
+        converters = {place: numbers.__getitem__ for place, kind in enumerate(kinds) if kind == "i4"}
+        ids, widths = self._load(head, numbers)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                dtype = [(str(place), kind) for place, kind in enumerate(kinds)]
+                table = np.loadtxt(
+                    io.BytesIO(body), dtype, None, fields.delimiter, converters, encoding="utf-8", ndmin=1
+                )
+        except ValueError:
+            table = None
+        del body
+        if table is None or not all(np.isfinite(table[name]).all() for name, kind in dtype if kind == "f8"):
+            self.breaks = []
+            return False
+        self.ids = np.empty(len(ids) + len(table) * width, np.int32)
+        self.ids[: len(ids)], columns = ids, self.ids[len(ids) :].reshape(-1, width).T
+        for place in sorted(range(width), key=lambda place: kinds[place] == "f8"):
+            column = table[str(place)]
+            if kinds[place] == "f8":
+                columns[place] = len(numbers) + len(self._parsed) + np.arange(len(column), dtype=np.int32)
+                self._parsed = np.append(self._parsed, column)
+            elif kinds[place] == "i8":
+                distinct, positions = distinct_integers(column)
+                words = map(numbers.__getitem__, map(str, distinct.tolist()))
+                columns[place] = np.fromiter(words, np.int32, len(distinct))[positions]
+            else:
+                columns[place] = column
+        self.widths = np.append(widths, np.full(len(table), width, np.int32))
+        return bool(last)
+
+    def _tidy_words(self) -> None:
+        """Drop the space around words, and the apostrophe that keeps a spreadsheet from running one."""
+        tidy = list(map(str.strip, self.words))
+        if self.delimiter and "'" in "".join(tidy):
+            tidy = [word[1:] if _GUARDED.match(word) else word for word in tidy]
+        if tidy != self.words:
+            numbers: dict[str, int] = defaultdict(count().__next__)
+            renumbered = np.fromiter(map(numbers.__getitem__, tidy), np.int32, len(tidy))
+            self.ids = np.append(renumbered, len(numbers) + np.arange(len(self._parsed), dtype=np.int32))[self.ids]
+            self.words = list(numbers)
+
+    def __len__(self) -> int:
+        return len(self.widths)
+
+    @property
+    def comments(self) -> list[str]:
+        return self._fields.comments if self._fields else []
+
+    @cached_property
+    def values(self) -> Array:
+        """For each id; NaN where it is no number."""
+        numbers = (float(word) if word.isascii() and word.isdigit() else _number(word) for word in self.words)
+        return np.append(np.fromiter(numbers, np.float64, len(self.words)), self._parsed)
+
+    @cached_property
+    def kinds(self) -> Array:
+        kinds = np.where(np.isfinite(self.values), NUMERIC, TEXT).astype(np.uint8)
+        kinds[[at for at in np.flatnonzero(kinds == TEXT).tolist() if self.words[at].lower() in _MISSING]] = MISSING
+        kinds[0] = BLANK
+        return kinds
+
+    def word(self, number: Any) -> str:
+        return self.words[number] if number < len(self.words) else repr(float(self.values[number]))
+
+    def words_of(self, ids: Array) -> list[str]:
+        return list(map(self.words.__getitem__ if ids.max(initial=0) < len(self.words) else self.word, ids.tolist()))
+
+    def row_ids(self, row: int) -> Array:
+        return self.ids[self.starts[row] : self.starts[row + 1]]
+
+    def row(self, row: int) -> list[str]:
+        return self.words_of(self.row_ids(row))
+
+    def column(self, place: int, rows: Any = slice(None)) -> Array:
+        """The ids of one field in each row, and 0 where a row is too short."""
+        ids = self.ids.take(self.starts[:-1][rows] + place, mode="clip")
+        return ids * (self.widths[rows] > place)
+
+    def numbers(self, ids: Array, rows: Sequence[int] | Array, what: str) -> Array:
+        """The values of these fields, which lie in these rows, and must be numbers beyond doubt."""
+        wrong = np.flatnonzero(self.kinds[ids] != NUMERIC)
+        if len(wrong):
+            word = self.word(ids[wrong[0]])
+            raise self.error(rows[wrong[0]], f"{what} {f'{word!r} is not a number' if word else 'is missing'}")
+        if len(doubtful := np.flatnonzero(np.isin(ids, self._doubtful))):
+            cause = f"{what} {self.word(ids[doubtful[0]])!r} may hold a decimal or a thousands mark"
+            raise self.error(rows[doubtful[0]], f"{cause}; write it with a decimal point and no grouping")
+        return self.values[ids]
+
+    @cached_property
+    def _doubtful(self) -> list[int]:
+        with_comma = [at for at, word in enumerate(self.words) if "," in word and NUMBER.fullmatch(word)]
+        if self.delimiter != ";" and all(_THOUSANDS.fullmatch(self.words[at]) for at in with_comma):
+            return with_comma
+        return [at for at, word in enumerate(self.words) if with_comma and "." in word and _THOUSANDS.fullmatch(word)]
+
+    def line(self, row: Any) -> int:
+        """Found by reading again, since only errors need it."""
+        return next(islice((line for line, fields in self._rows() if _is_filled(fields)), int(row), None))
+
+    def error(self, row: Any, cause: str) -> McmixError:
+        return self.source.error(cause, self.line(row))
+
+
+def _is_filled(row: list[str]) -> bool:
+    return any(map(str.strip, row))
+
+
+def _column_type(sample: list[str]) -> str:
+    """i8 for integers, f8 for decimals, and i4 for the ids of any other words."""
+    if all(re.fullmatch(r"-?\d{1,18}", word, re.ASCII) for word in sample):
+        return "i8"
+    is_decimal = all(NUMBER.fullmatch(word) and "," not in word for word in sample)
+    return "f8" if is_decimal and len(set(sample)) > 0.8 * len(sample) else "i4"
+
+
+def _has_padded_integer(body: bytes) -> bool:
+    """007 and +7 are other labels than 7."""
+    for start in range(0, len(body), 1 << 20):
+        piece = np.frombuffer((b"" if start else b"\n") + body[max(start - 2, 0) : start + (1 << 20)], np.uint8)
+        is_first = (piece[:-2] < ord("-")) | (piece[:-2] == ord(";")) | (piece[:-2] == ord("|"))
+        is_pad = (piece[1:-1] == ord("0")) | (piece[1:-1] == ord("+"))
+        if (is_first & is_pad & (piece[2:] - np.uint8(ord("0")) < 10)).any():
+            return True
+    return False
+
+
+def distinct_integers(values: Array) -> tuple[Array, Array]:
+    """As `np.unique` with its inverse, without a sort where the values are dense."""
+    if not len(values) or values.min() < 0 or values.max() > 4 * len(values) + 1000:
+        return np.unique(values, return_inverse=True)
+    present = np.zeros(int(values.max()) + 1, bool)
+    present[values] = True
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[values]
+
+
+def in_order_of_appearance(ids: Array) -> tuple[Array, Array]:
+    """The distinct ids by their first appearance, and each entry's place among them."""
+    first = np.full(int(ids.max(initial=0)) + 1, len(ids), np.int32)
+    first[ids[::-1]] = np.arange(len(ids) - 1, -1, -1, dtype=np.int32)
+    distinct = ids[np.sort(first[first < len(ids)])]
+    first[distinct] = np.arange(len(distinct))
+    return distinct, first[ids]
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def grid_of_rows(name: str, rows: Iterable[Iterable[Any]]) -> Grid:
+    texts = [[_cell_text(value) for value in row] for row in rows]
+    return Grid(Source(name, b""), lambda: enumerate(texts, 1))
+
+
+def read_grid(source: Source, sheet: str | None = None) -> Grid:
+    if not source.archive_members():
+        fields = Fields(source)
+        return Grid(source, fields.__iter__, fields)
+    import openpyxl
+
+    with source.parsed_as("an Excel workbook"), warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(io.BytesIO(source.data), read_only=True, data_only=True)
+        for page in book:
+            page.reset_dimensions()  # the stored ones may be wrong, or huge
+        filled = [page.title for page in book if any(any(row) or 0 in row for row in page.values)]
+        if (sheet is None and len(filled) > 1) or (sheet is not None and sheet not in filled):
+            raise source.error(f"has data in the sheets {', '.join(map(repr, filled))}; choose one with --sheet")
+        rows = list(book[sheet or filled[0]].values) if filled else []
+    width = max(map(len, rows), default=0)
+    return grid_of_rows(source.name, ([*row, *[None] * (width - len(row))] if row else [] for row in rows))

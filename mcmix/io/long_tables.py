@@ -1,0 +1,119 @@
+"""Reading a matrix that is given by its ones: long form, MAF, and a label followed by its items."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mcmix.io.data import Entries, Reading
+from mcmix.io.fields import Fields, Row
+from mcmix.io.grid import BLANK, NUMERIC, TEXT, Grid, in_order_of_appearance
+from mcmix.io.records import WEIGHT_NAMES, Records, names_a_pair, plain
+from mcmix.io.source import Array, Source
+
+MAF_COLUMNS = ("Hugo_Symbol", "Tumor_Sample_Barcode")
+
+
+def _lines(grid: Grid, ids: Array, by_number: bool) -> tuple[list[str], Array]:
+    distinct, places = in_order_of_appearance(ids)
+    if by_number and (grid.kinds[distinct] == NUMERIC).all():
+        order = np.argsort(grid.values[distinct], kind="stable")
+        distinct, places = distinct[order], np.argsort(order)[places]
+    return grid.words_of(distinct), places
+
+
+def read_long(grid: Grid, reading: Reading) -> Entries:
+    """A count of 0 is an absence. Labels that are numbers go in numeric order."""
+    records = Records(grid, reading)
+    row_labels, rows = _lines(grid, records.first, True)
+    paired = records.second != 0
+    records.keep(paired)
+    col_labels, cols = _lines(grid, records.second, True)
+    others, values = records.other_places(), np.ones(len(cols))
+    named = [place for place in others if place < len(records.names) and plain(records.names[place]) in WEIGHT_NAMES]
+    numeric = [place for place in others[:1] if np.mean(grid.kinds[records.field(place)] == NUMERIC) > 0.5]
+    for place in (named or numeric)[:1]:
+        counts = records.field(place)
+        grid.numbers(counts[is_text := grid.kinds[counts] == TEXT], records.rows[is_text], "the count")
+        values = grid.values[counts]
+    kept = np.flatnonzero(values != 0)
+    return Entries(
+        grid.source.name,
+        (len(row_labels), len(col_labels)),
+        rows[paired][kept],
+        cols[kept],
+        values[kept],
+        "edges",
+        row_labels,
+        col_labels,
+        records.skipped,
+        lambda entry: f", line {grid.line(records.rows[kept[entry]])}",
+    )
+
+
+def read_maf(source: Source) -> Entries:
+    """Genes by samples. Only the two columns are kept, since the file has a hundred."""
+    fields = Fields(source)
+
+    def pairs() -> Iterator[Row]:
+        places = None
+        for line, row in fields:
+            if places is None and set(MAF_COLUMNS) <= set(row):
+                places = [row.index(name) for name in MAF_COLUMNS]
+            if places and any(row):
+                if len(row) <= max(places) or not all(row[place] for place in places):
+                    raise source.error(f"lacks its {' or its '.join(MAF_COLUMNS)}", line)
+                yield line, [row[place] for place in places]
+        if places is None:
+            raise source.error(f"has no header with {' and '.join(MAF_COLUMNS)}")
+
+    entries = read_long(Grid(source, pairs), {"header": True})
+    entries.format = "maf"
+    return entries
+
+
+def read_lists(grid: Grid, reading: Reading) -> Entries:
+    first_row = int(bool(reading.get("header")))
+    owners = np.repeat(np.arange(len(grid), dtype=np.int32), grid.widths)
+    is_item = (grid.ids != 0) & (owners >= first_row)
+    is_item[grid.starts[:-1]] = False
+    labels = grid.column(0, slice(first_row, None))
+    if not labels.all():
+        raise grid.error(first_row + np.argmin(labels), "has no label")
+    (row_labels, rows), (col_labels, cols) = _lines(grid, labels, False), _lines(grid, grid.ids[is_item], False)
+    shape = len(row_labels), len(col_labels)
+    rows = rows[owners[is_item] - first_row]
+    return Entries(grid.source.name, shape, rows, cols, np.ones(len(cols)), "lists", row_labels, col_labels)
+
+
+def guess_layout(grid: Grid) -> str:
+    """`table`, `edges` or `lists`, judged by the lines below any title and header."""
+    if grid.source.suffix == ".m2":
+        return "lists"
+    if any(comment.split()[1:2] == ["bip"] for comment in grid.comments[:1]):
+        return "edges"
+    body = slice(min(len(grid) // 2, 5), None)
+    used = [place for place in range(min(int(grid.widths[body].max()), 64)) if grid.column(place, body).any()]
+    columns = [grid.column(place, body) for place in used]
+    is_text = [np.mean(grid.kinds[column[column != 0]] == TEXT) > 0.5 for column in columns]
+    repeats = [len(np.unique(column)) < len(column) for column in columns[:2]]
+    headers = [grid.row(row) for row in range(min(len(grid), 6)) if np.count_nonzero(grid.row_ids(row)) > 1][:1]
+    names = [plain(name) for header in headers for name in header]
+    has_count = any(name in WEIGHT_NAMES for name in names[2:]) and len(used) < 12
+    if headers and names_a_pair(headers[0]) and (len(used) <= 3 or has_count or any(is_text[2:])):
+        return "edges"
+    if len(used) < 2:
+        return "table"
+    if all(is_text[1:]) and len(used) > 2 and (not repeats[0] or not columns[-1].all()):
+        return "lists"
+    if is_text[1] and (len(used) <= 3 or has_count or (is_text[-1] and is_text[0] and repeats[0])):
+        return "edges"
+    if len(used) <= 3 and not is_text[1]:
+        values = grid.values[np.concatenate(columns[is_text[0] : 2])]
+        are_ids = bool((values == np.rint(values)).all()) and values.max() > 1
+        is_unlabelled = not is_text[0] and (grid.kinds[grid.row_ids(0)[:1]] != BLANK).all()
+        if are_ids and (repeats[0] if is_text[0] else is_unlabelled and len(grid) > 3 and any(repeats)):
+            raise grid.source.error(
+                f"its {len(used)} columns may be counts, or a row and a column for each one; "
+                "use --input-format table or --input-format edges"
+            )
+    return "table"

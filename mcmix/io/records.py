@@ -1,0 +1,147 @@
+"""Files with one record on each line, whose first two fields name a pair: edge lists and long tables."""
+
+import re
+
+import numpy as np
+
+from mcmix.io.data import Reading, chosen_draw
+from mcmix.io.grid import NUMERIC, TEXT, Grid
+from mcmix.io.source import Array
+
+_FIRST = ("source", "from", "row", "src", "node1", "vertex1", "fromnodeid", "id1", "hugosymbol")
+_SECOND = ("target", "to", "col", "column", "dst", "dest", "node2", "vertex2", "tonodeid", "id2", "tumorsamplebarcode")
+_NOUN = re.compile(
+    r"(site|plot|island|species|taxon|plant|pollinator|host|parasite|sample|patient|gene|protein|user|item|actor|"
+    r"movie|author|paper|node|vertex|sender|receiver|predator|prey|lower|higher|var|person|event|group)(id|name)?[12ab]?"
+)
+WEIGHT_NAMES = ("weight", "value", "coupling", "j", "w", "edgeweight", "count", "abundance", "freq", "n", "presence")
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def names_a_pair(names: list[str]) -> bool:
+    bare = [plain(name) for name in names]
+    is_directed = any(name in _FIRST for name in bare) and any(name in _SECOND for name in bare)
+    return is_directed or (
+        len(bare) > 1
+        and bare[0] != bare[1]
+        and all(_NOUN.fullmatch(name) for name in bare[:2])
+        and not _are_numbered(bare)
+    )
+
+
+def _are_numbered(names: list[str]) -> bool:
+    """`site1 species2` is a record, while `protein1 protein2` is a header."""
+    return any(name[-1].isdigit() for name in names[:2]) and (names[0][:-1] + "2" != names[1] or names[0][-1] != "1")
+
+
+class Records:
+    """`rows` are those of the grid that hold records; `first` and `second` are their pairs, as ids."""
+
+    def __init__(self, grid: Grid, reading: Reading, start: int = 0) -> None:
+        self.grid = grid
+        self.skipped: list[str] = []
+        self.names: list[str] = []
+        self.places = [0, 1]
+        start = self._skip_titles(start)
+        if start < len(grid) and self._has_header(start, reading.get("header")):
+            self.names, start = grid.row(start), start + 1
+            if (
+                start < len(grid)
+                and (grid.widths[start:] == len(self.names) + 1).all()
+                and grid.column(len(self.names), slice(start, None)).any()
+            ):
+                self.names.insert(0, "")  # R leaves out the corner cell above its row names
+            bare = [plain(name) for name in self.names]
+            unnamed = [place for place, name in enumerate(bare + ["x", "x"]) if name not in ("", "draw", "unnamed0")]
+            found = [[bare.index(name) for name in side if name in bare] for side in (_FIRST, _SECOND)]
+            self.places = [found[0][0], found[1][0]] if all(found) else unnamed[:2]
+        self.rows = np.arange(start, len(grid), dtype=np.int32)
+        if "draw" in self.names:
+            draws = grid.numbers(self.field(self.names.index("draw")), self.rows, "the draw")
+            numbers = np.unique(draws)
+            if len(numbers):
+                self.rows = self.rows[draws == numbers[chosen_draw(grid.source.name, len(numbers), reading)]]
+        self.first, self.second = map(self.field, self.places)
+        if not self.first.all():
+            raise grid.error(self.rows[np.argmin(self.first)], f"field {self.places[0] + 1} is empty")
+        self._check_lone_labels()
+
+    def field(self, place: int) -> Array:
+        return self.grid.column(place, self.rows)
+
+    def keep(self, kept: Array) -> None:
+        self.rows, self.first, self.second = self.rows[kept], self.first[kept], self.second[kept]
+
+    def other_places(self) -> list[int]:
+        """The fields after the pair that hold something."""
+        widest = int(self.grid.widths[self.rows].max(initial=0))
+        others = [place for place in range(min(widest, 200)) if place not in self.places]
+        return [
+            p
+            for p in others
+            if self.field(p).any() and (p >= len(self.names) or plain(self.names[p]) not in ("", "draw"))
+        ]
+
+    def _skip_titles(self, start: int) -> int:
+        """Prose above a header, or above records that are all numbers."""
+        grid = self.grid
+        for row in range(start, min(start + 8, len(grid))):
+            words, kinds = grid.row(row), grid.kinds[grid.row_ids(row)]
+            is_numeric = len(words) > 1 and (kinds[:2] == NUMERIC).all() and self._is_numeric_from(row)
+            if names_a_pair(words) or is_numeric:
+                above = range(start, row - (is_numeric and row > start and grid.widths[row - 1] == len(words)))
+                if all(grid.kinds[grid.row_ids(title)[0]] != NUMERIC for title in above) and not self._are_records(
+                    above, row
+                ):
+                    self.skipped += [f"line {grid.line(title)} (a title)" for title in above]
+                    return above.stop
+                break
+        return start
+
+    def _are_records(self, rows: range, like: int) -> bool:
+        filled = np.count_nonzero(self.grid.row_ids(like))
+        return any(np.count_nonzero(self.grid.row_ids(row)) == filled for row in rows)
+
+    def _is_numeric_from(self, row: int) -> bool:
+        return all((self.grid.kinds[self.grid.column(place, slice(row, None))] != TEXT).all() for place in (0, 1))
+
+    def _has_header(self, row: int, given: bool | None) -> bool:
+        grid, rest = self.grid, slice(row + 1, None)
+        ids, words = grid.row_ids(row), grid.row(row)
+        if given is not None:
+            return given
+        if len(ids) < 2 or grid.kinds[ids[1]] != TEXT or grid.kinds[ids[0]] == NUMERIC:
+            return False
+        recurs = any(np.isin(grid.column(place, rest), ids[:2][ids[:2] > 0]).any() for place in (0, 1))
+        if ids[0] == 0 or (names_a_pair(words) and not recurs):
+            return True
+        if row + 1 == len(grid):
+            return False
+        for place in range(min(len(ids), 8)):  # a word above a column of numbers
+            if grid.kinds[ids[place]] == TEXT and (grid.kinds[grid.column(place, rest)] == NUMERIC).all():
+                return place > 1 or not recurs
+        if grid.delimiter and not recurs and len(grid) - row > 3:
+            pairs = np.stack([grid.column(0, rest), grid.column(1, rest)])
+            if (np.bincount(pairs.ravel())[pairs] > 1).any(axis=0).mean() > 0.9:
+                raise grid.error(
+                    row,
+                    f"{words[0]!r} and {words[1]!r} appear nowhere else, so this may be a header; use --header or --no-header",
+                )
+        return False
+
+    def _check_lone_labels(self) -> None:
+        """A line with another separator than the rest would pass for one label."""
+        grid = self.grid
+        for row in self.rows[self.second == 0].tolist():
+            word = grid.word(grid.row_ids(row)[min(self.places[0], grid.widths[row] - 1)])
+            marks = r"[,;]" if grid.delimiter is None else r"[\s,;]"
+            if grid.widths[row] == 1 and re.search(marks, word) and word[0] != "(" and not self._has_label_with(marks):
+                raise grid.error(row, f"{word!r} is not separated like the other lines")
+
+    def _has_label_with(self, marks: str) -> bool:
+        paired = self.second != 0
+        sample = np.concatenate([self.first[paired][:200], self.second[paired][:200]])
+        return any(re.search(marks, word) for word in self.grid.words_of(sample))
