@@ -83,7 +83,7 @@ def _transition(current: Session, runner: Runner, points: list[_Point], request:
     for point in sorted(points, key=lambda point: (point.system.size, point.setting.beta)):
         by_size.setdefault(point.system.size, []).append(point.result)
     sizes, model = list(by_size)[-2:], points[0].system.model
-    if len(by_size[sizes[-1]]) < 2 or not all(point.result for point in points):
+    if len(by_size[sizes[-1]]) < 2:
         return None
     is_ferromagnet = not model.has_negative and not len(model.pinned)
     if len(sizes) == 2 and is_ferromagnet and (bracket := crossing_bracket(*(by_size[size] for size in sizes))):
@@ -94,7 +94,11 @@ def _transition(current: Session, runner: Runner, points: list[_Point], request:
             moved = [
                 replace(p, setting=replace(p.setting, beta=beta), key=(*p.key, attempt + 1), spool=None) for p in pair
             ]
-            return [(point.system.vertices.count, _study(current, runner, point, finer)) for point in moved]
+            runs = [(point.system.vertices.count, _study(current, runner, point, finer)) for point in moved]
+            for _, outcome in runs:
+                if outcome.is_cut_short:
+                    raise OutOfTime(outcome.doubt)
+            return runs
 
         return binder_crossing(bracket, run_at) | {"sizes": sizes}
     return peak(by_size[sizes[-1]], "susceptibility_abs" if is_ferromagnet else "specific_heat")
@@ -228,7 +232,12 @@ def ising(
                 point.spool = StateSpool(point.system.vertices.text(), point.system.spin_values, point.scan_keys)
                 spools.callback(point.spool.close)
         runner.each(lambda point: _run_point(current, runner, point, request), points)
-        transition = _transition(current, runner, points, request)
+        transition, is_whole = None, all(point.result for point in points)
+        try:
+            transition = _transition(current, runner, points, request) if is_whole else None
+        except OutOfTime as stop:
+            is_whole = False
+            warn_not_converged(f"no estimate of the transition: {stop}")
         results = [point.result for point in points if point.result]
         current.monitor.pause()
         if save_samples is not None:
@@ -243,6 +252,6 @@ def ising(
             write_labels(streams["labels"], "vertex", max(systems, key=lambda system: system.size).vertices)
         _write_means(current, points)
         _note(current, points, transition)
-        converged = all_converged([point.result["converged"] if point.result else False for point in points])
+        converged = is_whole and all_converged([result["converged"] for result in results])
         content = {"converged": converged, "results": results, "transition": transition}
         return current.report(systems[-1].about, content, _table(results, current.seed))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import mcmix
-from mcmix.api.options import INPUTS, OUTPUTS, check_values, flag
+from mcmix.api.options import INPUTS, OUTPUTS, check_values, flag, names_in
 from mcmix.engine.monitor import current_monitor
 from mcmix.errors import ConvergenceWarning, McmixError
 from mcmix.io.outputs import check_paths, format_of, opened
@@ -116,8 +116,10 @@ def session(arguments: Mapping[str, Any], options: Any, writes_table: bool = Tru
     given = {name: value for name, value in {**arguments, **shared}.items() if value is not None and name != "options"}
     check_values(given)
     outputs = {name: given[name] for name in OUTPUTS if name in given}
+    code = [name.rsplit(":", 1)[0] for name in names_in(given.get("stat", ())) if isinstance(name, str) and ":" in name]
     check_paths(
-        {flag(name): given[name] for name in INPUTS if is_path(given.get(name))},
+        {flag(name): given[name] for name in INPUTS if is_path(given.get(name))}
+        | {f"--stat {path}": path for path in code},
         {flag(name): given[name] for name in (*OUTPUTS, "checkpoint") if name in given},
     )
     with opened(outputs) as streams, ExitStack() as stack:

@@ -127,7 +127,7 @@ def _show_records(screen: Any, records: list[dict[str, Any]], caption: str = "")
         shown.add_row(*map(text.Text, row))
     screen.print(shown)
     footer = [caption, *(f"{name} {_cell(records[0][name])}" for name in constant)]
-    screen.print(text.Text(" " + " · ".join(filter(None, footer)), "dim"))
+    screen.print(text.Text(" " + printable(" · ".join(filter(None, footer))), "dim"))
 
 
 def show_report(report: Any, stream: IO[str]) -> None:

@@ -11,7 +11,7 @@ from mcmix.diagnostics.autocorrelation import Trace, autocorrelation_time, effec
 MAX_RHAT = 1.01
 MIN_ESS = 400
 MIN_DRAWS = 4  # for each chain; with fewer, nothing can be estimated
-_JUDGED_DRAWS = 50
+_GLIMPSE, _JUDGED_DRAWS = 10, 50  # from the first, only glaring cases are judged
 
 
 class Summary(NamedTuple):
@@ -50,7 +50,8 @@ def summarise(trace: Trace, min_ess: float = MIN_ESS) -> Summary:
     if trace.shape[1] < MIN_DRAWS:
         return Summary(mean, None, None, None, None, None, "too short")
     if not np.ptp(trace):
-        return Summary(float(trace[0, 0]), 0.0, None, None, None, None, "constant")
+        verdict = "constant" if trace.shape[1] >= _GLIMPSE else "too short"
+        return Summary(float(trace[0, 0]), 0.0, None, None, None, None, verdict)
     split = halves(trace)
     scores = normal_scores(split)
     rhat = max(scale_reduction(scores), scale_reduction(normal_scores(np.abs(split - np.median(split)))))
@@ -62,7 +63,7 @@ def summarise(trace: Trace, min_ess: float = MIN_ESS) -> Summary:
     error = float(trace.std(ddof=1)) * math.sqrt(2 * tau / split.size)
     if math.isinf(rhat) and trace.shape[1] >= _JUDGED_DRAWS:
         verdict = "stuck"
-    elif trace.shape[1] < _JUDGED_DRAWS and (rhat < 1.5 or trace.shape[1] < 10):
+    elif trace.shape[1] < _JUDGED_DRAWS and (rhat < 1.5 or trace.shape[1] < _GLIMPSE):
         verdict = "too short"
     elif rhat >= MAX_RHAT:
         verdict = "chains or their halves disagree"

@@ -38,7 +38,10 @@ class Threads:
         def run(job: Job, arguments: tuple[Any, ...]) -> list[Output]:
             def run_one(task: Any) -> Output:
                 _running.pool, _running.share = self._pool, max(1, self._count // len(tasks))
-                return job(task, *arguments)
+                try:
+                    return job(task, *arguments)
+                finally:
+                    _running.share = 1
 
             return list((map if min(self._count, len(tasks)) == 1 else self._pool.map)(run_one, tasks))
 

@@ -48,7 +48,9 @@ def _size_line(grid: Grid, header: bool | None) -> int | None:
         return int(vertices)
     if edges != len(grid) - 1:
         return None
-    ends = grid.values[np.concatenate([grid.column(0, rest), grid.column(1, rest)])]
+    ends = grid.values[np.stack([grid.column(0, rest), grid.column(1, rest)], axis=1)]
+    if (ends == [edges, vertices]).all(axis=1).any():
+        return None  # an edge that is listed both ways
     if not (ends.min() >= 0 and ends.max() <= vertices - (ends.min() == 0)):
         return None
     if edges <= vertices + 1:

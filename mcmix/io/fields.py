@@ -31,11 +31,6 @@ def lines_of(text: str) -> Iterator[str]:
     return chain.from_iterable(pieces())
 
 
-def _is_remark(line: str) -> bool:
-    """`#label` may be data, so only a marker with no word attached to it is sure to start a comment."""
-    return line[0] == "%" or (line[0] == "#" and not line[1:2].isalpha())
-
-
 def _has_spaced_numbers(lines: list[str]) -> bool:
     """Whether tabs and commas are only spacing and decimal marks between numbers."""
     rows = [line.split() for line in lines[len(lines) > 2 :]]
@@ -43,33 +38,51 @@ def _has_spaced_numbers(lines: list[str]) -> bool:
         return False  # an empty cell
     if all(len(row) == 3 and "," not in row[0] + row[1] and NUMBER.fullmatch(row[2]) for row in rows):
         return not any("\t" in line for line in lines) or all(NUMBER.fullmatch(row[0]) for row in rows)
-    are_numbers = all(NUMBER.fullmatch(word) and word[-1] != "," for row in rows for word in row)
-    return are_numbers and max(map(len, rows)) > 1
+    are_numbers = all(NUMBER.fullmatch(word) for row in rows for word in row)
+    return are_numbers and max(map(len, rows)) > 1 and not any(word[-1] == "," for row in rows for word in row)
+
+
+def _guess_delimiter(lines: list[str]) -> str | None:
+    """The first of tab, semicolon, comma and bar that most lines with several words have; None for white space."""
+    several = sum(bool(re.search(r"[\s;,|]", line.strip())) for line in lines)
+    for candidate in "\t;,|":
+        count = sum(candidate in line for line in lines)
+        if count and (count >= max(several - 2, 2) if candidate == "|" else 2 * count >= several):
+            is_regular = len({line.count("\t") for line in lines}) == 1 and not any(
+                " " in line.strip() for line in lines[1:]
+            )
+            is_spacing = candidate in "\t," and _has_spaced_numbers(lines) and not (candidate == "\t" and is_regular)
+            return None if is_spacing else candidate
+    return None
 
 
 class Fields:
-    """The delimiter, None for white space, is the first of tab, semicolon and comma that most lines have."""
-
     def __init__(self, source: Source) -> None:
         self.source = source
-        stripped = (line for line in lines_of(source.text) if line.strip())
-        sample = list(islice((line for line in stripped if not _is_remark(line.lstrip())), _SAMPLE))
-        bare = [_GROUPED.sub("x", line.rstrip("\t ") if "\t" not in line.strip() else line) for line in sample]
-        self.delimiter: str | None = None
-        for candidate in "\t;,|":
-            count = sum(candidate in line for line in bare)
-            single = sum(len(line.split()) == 1 and not re.search("[;,|]", line) for line in bare)
-            if count and 2 * count >= len(bare) - single and not (candidate == "|" and count < len(bare) - 2):
-                self.delimiter = candidate
-                break
-        if self.delimiter in ("\t", ",") and _has_spaced_numbers(bare):
-            headed_by_tabs = self.delimiter == "\t" and all(" " not in line.strip() for line in bare[1:])
-            self.delimiter = "\t" if headed_by_tabs and len({line.count("\t") for line in bare}) == 1 else None
-        self.width = Counter(len(line.split(self.delimiter)) for line in bare).most_common(1)[0][0] if bare else 0
         self.comments: list[str] = []  # those above the data
+        filled = (line for line in lines_of(source.text) if line.strip() and line.lstrip()[0] not in "#%")
+        sample = list(islice(filled, _SAMPLE)) or [
+            line for line in islice(lines_of(source.text), _SAMPLE) if line.strip()
+        ]
+        sample = [_GROUPED.sub("x", line if "\t" in line.strip() else line.strip()) for line in sample]
+        self.delimiter = _guess_delimiter(sample)
+        rows = [line.split(self.delimiter) for line in sample]
+        self._width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+        self._is_labelled = 2 * sum(not NUMBER.fullmatch(row[0].strip()) for row in rows) > len(rows)
+
+    def _is_comment(self, line: str, has_begun: bool) -> bool:
+        """A line that starts with # or %. It is data if it has the shape of data and a label could start so."""
+        if (
+            line[:2] in ("#", "# ", "#\t", "##", "%%")
+            or len(_GROUPED.sub("x", line).split(self.delimiter)) != self._width
+        ):
+            return True
+        if line[0] == "%":
+            return not (self._is_labelled and self.delimiter and has_begun)
+        return not self._is_labelled and (has_begun or not line[1].isalpha())
 
     def _lines(self) -> Iterator[str]:
-        """Comments become blank lines, so that line numbers hold."""
+        """A comment becomes a NUL, which no text holds, so that line numbers stay right."""
         text = self.source.text
         if "#" not in text and "%" not in text:
             yield from lines_of(text)
@@ -77,18 +90,10 @@ class Fields:
         self.comments, has_begun, is_quoted = [], False, False
         for line in lines_of(text):
             bare = line.lstrip()
-            if bare[:1] in ("#", "%") and not is_quoted:
-                fits = len(bare.split(self.delimiter)) == self.width
-                is_label = (
-                    fits
-                    and has_begun
-                    and self.delimiter
-                    and not NUMBER.fullmatch(bare[1:].split(self.delimiter)[0].strip())
-                )
-                if not is_label and (_is_remark(bare) or not fits):
-                    self.comments += [] if has_begun else [bare]
-                    yield "\0"
-                    continue
+            if bare[:1] in ("#", "%") and not is_quoted and self._is_comment(bare, has_begun):
+                self.comments += [] if has_begun else [bare]
+                yield "\0"
+                continue
             has_begun |= bool(bare)
             is_quoted ^= bool(self.delimiter and line.count('"') % 2)
             yield line

@@ -103,7 +103,7 @@ class Grid:
     def _tidy_words(self) -> None:
         """Drop the space around words, and the apostrophe that keeps a spreadsheet from running one."""
         tidy = list(map(str.strip, self.words))
-        if self.delimiter and "'" in "".join(tidy):
+        if self._fields and self.delimiter and "'" in "".join(tidy):
             tidy = [word[1:] if _GUARDED.match(word) else word for word in tidy]
         if tidy != self.words:
             numbers: dict[str, int] = defaultdict(count().__next__)

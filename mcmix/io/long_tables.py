@@ -85,35 +85,43 @@ def read_lists(grid: Grid, reading: Reading) -> Entries:
     return Entries(grid.source.name, shape, rows, cols, np.ones(len(cols)), "lists", row_labels, col_labels)
 
 
+def _holds_lists(grid: Grid) -> bool:
+    """Words after each label, more than one at times, and labels that do not repeat as those of records do."""
+    counts = np.add.reduceat(grid.ids != 0, grid.starts[:-1], dtype=np.int64)
+    kinds = np.bincount(grid.kinds[grid.ids], minlength=4) - np.bincount(grid.kinds[grid.column(0)], minlength=4)
+    if counts.max() < 3 or kinds[TEXT] < 0.9 * (kinds.sum() - kinds[BLANK]):
+        return False
+    return len(np.unique(counts[1:])) > 2 or len(np.unique(grid.column(0))) == len(grid)
+
+
 def guess_layout(grid: Grid) -> str:
     """`table`, `edges` or `lists`, judged by the lines below any title and header."""
     if grid.source.suffix == ".m2":
         return "lists"
     if any(comment.split()[1:2] == ["bip"] for comment in grid.comments[:1]):
         return "edges"
-    body = slice(min(len(grid) // 2, 5), None)
-    used = [place for place in range(min(int(grid.widths[body].max()), 64)) if grid.column(place, body).any()]
-    columns = [grid.column(place, body) for place in used]
-    is_text = [np.mean(grid.kinds[column[column != 0]] == TEXT) > 0.5 for column in columns]
-    repeats = [len(np.unique(column)) < len(column) for column in columns[:2]]
-    headers = [grid.row(row) for row in range(min(len(grid), 6)) if np.count_nonzero(grid.row_ids(row)) > 1][:1]
-    names = [plain(name) for header in headers for name in header]
-    has_count = any(name in WEIGHT_NAMES for name in names[2:]) and len(used) < 12
-    if headers and names_a_pair(headers[0]) and (len(used) <= 3 or has_count or any(is_text[2:])):
+    body = slice(min(len(grid) // 2, 5), 100_000)
+    places = [place for place in range(min(int(grid.widths[body].max()), 64)) if grid.column(place, body).any()]
+    columns = [grid.column(place, body) for place in places]
+    is_text = [bool(np.mean(grid.kinds[column[column != 0]] == TEXT) > 0.5) for column in columns]
+    repeats = [np.bincount(grid.column(place))[1:].max() > 1 for place in places[:2]]
+    top = [grid.row(row) for row in range(min(len(grid), 6))]
+    has_count = len(columns) < 12 and any(plain(name) in WEIGHT_NAMES for row in top for name in row[2:])
+    is_narrow = len(columns) <= 3
+    if any(map(names_a_pair, top)) and (is_narrow or has_count or any(is_text[2:])):
         return "edges"
-    if len(used) < 2:
-        return "table"
-    if all(is_text[1:]) and len(used) > 2 and (not repeats[0] or not columns[-1].all()):
+    if _holds_lists(grid):
         return "lists"
-    if is_text[1] and (len(used) <= 3 or has_count or (is_text[-1] and is_text[0] and repeats[0])):
+    if len(columns) < 2:
+        return "table"
+    if is_text[1] and (is_narrow or has_count or (is_text[-1] and is_text[0] and repeats[0])):
         return "edges"
-    if len(used) <= 3 and not is_text[1]:
+    if is_narrow and grid.row_ids(0)[0]:
         values = grid.values[np.concatenate(columns[is_text[0] : 2])]
-        are_ids = bool((values == np.rint(values)).all()) and values.max() > 1
-        is_unlabelled = not is_text[0] and (grid.kinds[grid.row_ids(0)[:1]] != BLANK).all()
-        if are_ids and (repeats[0] if is_text[0] else is_unlabelled and len(grid) > 3 and any(repeats)):
+        may_be_ids = (values == np.rint(values)).all() and min(len(np.unique(column)) for column in columns[:2]) > 1
+        if may_be_ids and values.max() > 1 and (repeats[0] if is_text[0] else len(grid) > 3 and any(repeats)):
             raise grid.source.error(
-                f"its {len(used)} columns may be counts, or a row and a column for each one; "
+                f"its {len(columns)} columns may be counts, or a row and a column for each one; "
                 "use --input-format table or --input-format edges"
             )
     return "table"

@@ -138,10 +138,12 @@ class Records:
         for row in self.rows[self.second == 0].tolist():
             word = grid.word(grid.row_ids(row)[min(self.places[0], grid.widths[row] - 1)])
             marks = r"[,;]" if grid.delimiter is None else r"[\s,;]"
-            if grid.widths[row] == 1 and re.search(marks, word) and word[0] != "(" and not self._has_label_with(marks):
+            if grid.widths[row] == 1 and re.search(marks, word) and not self._is_a_label(word, marks):
                 raise grid.error(row, f"{word!r} is not separated like the other lines")
 
-    def _has_label_with(self, marks: str) -> bool:
+    def _is_a_label(self, word: str, marks: str) -> bool:
+        if word[0] == "(" or not self.grid.source.data or '"' + word.replace('"', '""') + '"' in self.grid.source.text:
+            return True
         paired = self.second != 0
         sample = np.concatenate([self.first[paired][:200], self.second[paired][:200]])
         return any(re.search(marks, word) for word in self.grid.words_of(sample))

@@ -91,11 +91,11 @@ def _check_size(name: str, size: int, packed_size: int = 0) -> None:
     require_memory(size * _MEMORY_PER_BYTE, f"{name}: reading it")
 
 
-def _read_all(stream: IO[bytes], name: str, packed_size: int = 0) -> bytes:
+def _read_all(stream: IO[bytes], name: str, packed: IO[bytes] | None = None) -> bytes:
     chunks = []
     while chunk := stream.read(_CHUNK):
         chunks.append(chunk)
-        _check_size(name, sum(map(len, chunks)), packed_size)
+        _check_size(name, sum(map(len, chunks)), packed.tell() if packed else 0)
     return b"".join(chunks)
 
 
@@ -107,7 +107,7 @@ def read_source(path: PathLike) -> Source:
             data = _read_all(stream, name)
         for magic, unpack in _UNPACKERS.items():
             if data.startswith(magic):
-                return Source(name, _read_all(unpack(io.BytesIO(data)), name, len(data)))
+                return Source(name, _read_all(unpack(packed := io.BytesIO(data)), name, packed))
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise McmixError(f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
     return Source(name, data)

@@ -44,37 +44,43 @@ class _Table:
         self.labels = 0  # leading columns
         self._find_header_and_labels()
 
-    def _is_note(self, row: int) -> bool:
-        """A line of prose, above or below the table."""
-        grid, width = self._grid, self._width
-        kinds = grid.kinds[grid.row_ids(row)]
-        filled = kinds[kinds != BLANK]
-        if filled[0] != TEXT or width == 1:
-            return False
-        if grid.delimiter is None:
-            return len(kinds) not in (width, width - 1) and 2 * np.count_nonzero(kinds == TEXT) >= len(kinds)
-        return (len(filled) == 1 and (len(kinds) < width - 1 or (kinds[0] == TEXT and width > 2))) or (
-            len(filled) == 2 and width > 4 and (kinds[2:] == BLANK).all() and row < self.rows[0] + 5
-        )
+    def _filled(self, row: int) -> Array:
+        kinds = self._grid.kinds[self._grid.row_ids(row)]
+        return kinds[kinds != BLANK]
+
+    def _is_prose(self, row: int) -> bool:
+        kinds, width = self._filled(row), self._width
+        if self._grid.delimiter is None:
+            return kinds[0] == TEXT and len(kinds) not in (width, width - 1) and (kinds == TEXT).mean() >= 0.5
+        return bool((kinds == TEXT).all()) and len(kinds) < min(width - 1, 3)
+
+    def _lines_above_header(self) -> int:
+        """Above a header of words, any shorter line that starts with a word is a title."""
+        for place, row in enumerate(self.rows[:12]):
+            kinds = self._filled(row)
+            if len(kinds) >= len(self._filled(self.rows[len(self.rows) // 2])) - 1 and not self._is_prose(row):
+                return place * bool((kinds == TEXT).all() and len(kinds) > 1)
+            if kinds[0] != TEXT:
+                break
+        return 0
 
     def _drop_notes(self) -> None:
-        grid, first, end = self._grid, 0, len(self.rows)
-        while first < end - 1 and self._is_note(self.rows[first]):
-            first += 1
-        while end > first + 1 and self._is_note(self.rows[end - 1]):
-            end -= 1
+        grid, rows, first, end = self._grid, self.rows, self._lines_above_header(), len(self.rows)
         # Where cells are left blank, a label with nothing after it is a row like any other.
-        body = grid.ids[grid.starts[self.rows[first] + 1] : grid.starts[self.rows[end - 1] + 1]]
-        if np.count_nonzero(body == 0) % max(end - first - 1, 1):
-            while (
-                end < len(self.rows)
-                and grid.widths[self.rows[end]] == self._width
-                and self.rows[end] not in grid.breaks
-            ):
-                end += 1
-        for row in (*self.rows[:first], *self.rows[end:]):
-            self.skipped.append(f"line {grid.line(row)} (a title or note)")
-        self.rows = self.rows[first:end]
+        counts = {len(self._filled(row)) for row in rows[first + 1 : first + 200] if not self._is_prose(row)}
+        has_blanks = len(counts) > 1 or any(
+            0 in np.trim_zeros(grid.row_ids(row)) for row in rows[first + 1 : first + 200]
+        )
+
+        def is_note(row: int, is_set_apart: bool) -> bool:
+            return self._is_prose(row) and (is_set_apart or not has_blanks or grid.widths[row] != self._width)
+
+        while first < end - 1 and is_note(rows[first], rows[first + 1] in grid.breaks):
+            first += 1
+        while end > first + 1 and is_note(rows[end - 1], rows[end - 1] in grid.breaks):
+            end -= 1
+        self.skipped += [f"line {grid.line(row)} (a title or note)" for row in (*rows[:first], *rows[end:])]
+        self.rows = rows[first:end]
 
     def _aligned(self) -> Array:
         grid, width, rows = self._grid, self._width, self.rows
@@ -91,8 +97,8 @@ class _Table:
                     ids[place, : len(fields)] = fields[:width]
                 else:
                     hint = "; if each line is a label and its items, use --input-format lists"
-                    is_text = np.count_nonzero(grid.kinds[fields] == TEXT) > 1
-                    raise grid.error(row, f"has {len(fields)} fields, and other lines have {width}{hint * is_text}")
+                    has_label = bool(grid.kinds[fields[0]] == TEXT)
+                    raise grid.error(row, f"has {len(fields)} fields, and other lines have {width}{hint * has_label}")
         used = ids.any(axis=0)
         return ids if used.all() else ids[:, used]
 

@@ -25,7 +25,8 @@ from mcmix.native.rng import generator
 
 PILOT = 1  # the first number in the key of the pilot's streams
 _FORGOTTEN = 0.25  # an autocorrelation that is low, and still easy to measure
-_MAX_WORK = 40 * SECOND
+_SHORTFALL = 1.25  # fast modes flatter the decay; on small spaces the exact time is typically this much longer
+MAX_WORK = 40 * SECOND
 _PATIENCE = 0.05 * SECOND  # spent waiting for lines that have not moved yet
 
 
@@ -102,13 +103,13 @@ class _Stage:
         near, far = (np.concatenate(side) for side in zip(*outputs, strict=True))
         self.seen = far.any(axis=0)
         distance = np.maximum(far.mean(axis=0), 1e-9)
-        self.correlation = (far - near).mean(axis=0) / distance
+        self.correlation = np.abs((far - near).mean(axis=0)) / distance
         self.noise = (far - near).std(axis=0, ddof=1) / math.sqrt(len(far)) / distance
         self.counting_noise = 1 / np.sqrt(distance * len(far))
 
 
 def measure_relaxation(
-    runner: Runner, index: int, space: Space, algorithm: Algorithm, max_work: float = _MAX_WORK
+    runner: Runner, index: int, space: Space, algorithm: Algorithm, max_work: float = MAX_WORK
 ) -> Relaxation:
     height, width = space.shape
     components = np.zeros(height + width, np.int64)
@@ -157,7 +158,7 @@ def measure_relaxation(
             noise = np.maximum(found.noise, found.counting_noise / (1 if snapshots < 16 else 2))
             lingering = found.correlation[found.correlation > 0.03 + (2 + margin) * noise]
             if not len(lingering):
-                return Relaxation(steps, settled=True)
+                return Relaxation(_SHORTFALL * steps, settled=True)
             steps = max(1.5 * steps, spacing / -math.log(min(lingering.max(), 0.6)))
         return Relaxation(spacing / 4, settled=False)
 

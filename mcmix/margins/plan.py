@@ -11,7 +11,7 @@ from mcmix.margins.algorithms import ALGORITHMS, AUTO, Algorithm, direct
 from mcmix.margins.curveball import turns_of
 from mcmix.margins.loops import trades_connect
 from mcmix.margins.parts import Part, movable_parts, strata
-from mcmix.margins.pilot import Relaxation, measure_relaxation
+from mcmix.margins.pilot import MAX_WORK, Relaxation, measure_relaxation
 from mcmix.margins.space import Space
 from mcmix.native.jit import Array
 from mcmix.native.rng import generator
@@ -110,16 +110,17 @@ def with_run_length(plan: Plan, runner: Runner, burn_in: int | None, thin: int |
         return _with_reach(replace(plan, burn_in=[burn_in] * count, thin=[thin] * count, converged=None))
     runner.monitor.begin("Measuring the run length")
     known: dict[Any, Relaxation] = {}
+    max_work = MAX_WORK if plan.reaches_all else MAX_WORK / 50  # such a run is not converged whatever is found
     relaxations, needed = [], []
     for index, part in enumerate(plan.parts):
         space = part.space
         sums = (space.row_sums.tobytes(), np.sort(space.col_sums).tobytes())
         key = index if len(space.forbidden) else sums
         if key not in known:
-            known[key] = measure_relaxation(runner, index, space, plan.algorithm)
+            known[key] = measure_relaxation(runner, index, space, plan.algorithm, max_work)
         relaxations.append(known[key].steps)
         size = math.log(plan.space.size)
-        needed.append(math.ceil(known[key].steps * (4 + size / 4 if for_means else 6.5 + size / 2)))
+        needed.append(math.ceil(known[key].steps * (4 + size / 6 if for_means else 8 + size / 3)))
     doubt = ""
     if not all(found.settled for found in known.values()):
         doubt = "the pilot's chains still disagreed when its work ran out"

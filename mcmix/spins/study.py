@@ -48,6 +48,7 @@ class Outcome:
     tallies: list[Tally]
     run: dict[str, Any]  # the report's keys for the run
     doubt: str = ""  # why it is not converged
+    is_cut_short: bool = False  # by the time budget
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,9 @@ class Study:
             if self._latest is None or sink or self._request.wanted.edges is not None:
                 raise
             traces, burn_in, thin = self._latest
-            return Outcome(traces, traces.summaries(0), [], self._describe(traces, burn_in, thin, False), str(stop))
+            return Outcome(
+                traces, traces.summaries(0), [], self._describe(traces, burn_in, thin, False), str(stop), True
+            )
 
     def _describe(self, traces: Traces, burn_in: int, thin: int, converged: bool | None) -> dict[str, Any]:
         return {
@@ -167,18 +170,18 @@ class Study:
             burn_in = pilot.steps if pilot and request.burn_in is None else request.burn_in or 0
             thin, length = self._schedule(pilot)
             group.call(set_batch_length, max(1, length // -(-40 // self._chains)))
-            traces, doubt = Traces(self._setting.model, request.samples, sink), ""
+            traces, stopped = Traces(self._setting.model, request.samples, sink), ""
             try:
                 summaries = self._produce(group, traces, thin, length, pilot, (self._budget - burn_in) // thin)
             except OutOfTime as stop:
                 if not traces.count or (sink and request.samples):
                     raise
-                summaries, doubt = traces.summaries(request.ess), str(stop)
+                summaries, stopped = traces.summaries(request.ess), str(stop)
             tallies = [task.tally for task in group.tasks() if task.tally is not None]
-        converged = False if doubt else self._verdict(pilot, traces, summaries)
-        if converged is False and not doubt:
-            doubt = self._explain(pilot, summaries)
-        return Outcome(traces, summaries, tallies, self._describe(traces, burn_in, thin, converged), doubt)
+        converged = False if stopped else self._verdict(pilot, traces, summaries)
+        doubt = stopped or (self._explain(pilot, summaries) if converged is False else "")
+        run = self._describe(traces, burn_in, thin, converged)
+        return Outcome(traces, summaries, tallies, run, doubt, bool(stopped))
 
     def _schedule(self, pilot: _Pilot | None) -> tuple[int, int]:
         """The spacing, and the draws of each chain before the first check."""

@@ -81,4 +81,4 @@ def binder_crossing(bracket: tuple[float, float], run_at: Callable[[float, int],
                 "method": "Binder crossing",
             }
         low, high = (beta, high) if gaps[4] < 0 else (low, beta)
-    return {"beta": (low + high) / 2, "error": (high - low) / 2, "method": "Binder crossing"}
+    return {"beta": (low + high) / 2, "error": (high - low) / 2, "method": "bracket of the Binder crossing"}

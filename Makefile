@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test verify lint bench reproduce
+
+$(VENV)/.installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.extra-%: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+demo: $(VENV)/.installed
+	mkdir -p build
+	$(BIN)/mcmix sample-matrix --config configs/finches.toml
+	$(BIN)/mcmix sample-graph --config configs/graph.toml -o build/g.edgelist
+	$(BIN)/mcmix ising --graph build/g.edgelist --beta 0.3
+
+test: $(VENV)/.extra-test
+	$(BIN)/python -m pytest --quiet --numprocesses 2
+
+# The slow statistics, and then the kernels' tests with every index checked and on a plain processor.
+verify: $(VENV)/.extra-test
+	$(BIN)/python -m pytest --quiet --numprocesses 2 -m slow
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest --quiet --numprocesses 2 tests/kernels
+	NUMBA_CPU_NAME=generic $(BIN)/python -m pytest --quiet --numprocesses 2 tests/kernels
+
+lint: $(VENV)/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# One figure: make bench ROWS=trade-13x17
+bench: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks $(ROWS)
+
+reproduce: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.reproduce configs/reproduce.toml docs/figures

@@ -1,0 +1,102 @@
+import warnings
+
+import numpy as np
+import pytest
+from helpers import write
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import lfilter
+
+import mcmix
+from mcmix.diagnostics.convergence import summarise
+from mcmix.diagnostics.jackknife import jackknife
+
+
+def autoregressive(seed, chains, draws, memory):
+    return lfilter([1], [1, -memory], np.random.default_rng(seed).normal(size=(chains, draws)))
+
+
+@given(st.integers(0, 10**6), st.integers(2, 5), st.integers(8, 400), st.floats(-0.8, 0.99), st.booleans())
+def test_diagnostics_equal_arviz(seed, chains, draws, memory, with_ties):
+    with warnings.catch_warnings(action="ignore"):
+        import arviz
+
+    trace = autoregressive(seed, chains, draws, memory)
+    trace = np.round(2 * trace) if with_ties else trace
+    found = summarise(trace)
+    expected = [arviz.rhat(trace), arviz.ess(trace), arviz.ess(trace, method="tail"), arviz.mcse(trace)]
+    assert [found.rhat, found.ess, found.ess_tail, found.error] == pytest.approx(np.hstack(expected), rel=1e-9)
+
+
+def test_tau_of_an_autoregressive_process():
+    report = mcmix.diagnose(autoregressive(1, 4, 100_000, 0.8))
+    assert report["converged"]
+    assert report["observables"]["x"]["tau"] == pytest.approx(4.5, rel=0.08)
+
+
+NOISE = autoregressive(2, 4, 1000, 0)
+
+
+@pytest.mark.parametrize(
+    ("trace", "converged"),
+    [
+        (np.arange(1000.0), False),
+        (NOISE + np.linspace(0, 1.5, 1000), False),
+        (NOISE * [[1], [1], [1], [0]], False),
+        (np.ones((4, 1000)) * [[1], [1], [1], [2]], False),
+        (autoregressive(3, 4, 300, 0.98), False),
+        (NOISE[:, :20], None),
+        (NOISE[:, :2], None),
+        (np.ones((1, 6)), None),
+    ],
+    ids=["ramp", "drift", "one stuck", "all stuck", "slow", "short", "tiny", "briefly constant"],
+)
+def test_bad_runs_are_never_converged(trace, converged):
+    with pytest.warns(mcmix.ConvergenceWarning):
+        report = mcmix.diagnose(trace)
+    assert report["converged"] is converged
+    assert "NaN" not in report.to_json()
+
+
+def test_a_constant_has_its_own_verdict():
+    found = mcmix.diagnose({"c": np.full((2, 100), 0.1), "x": NOISE})["observables"]["c"]
+    assert (found["verdict"], found["mean"], found["error"], found["rhat"]) == ("constant", 0.1, 0, None)
+
+
+def test_the_jackknife_error_of_a_variance():
+    trace = autoregressive(4, 4, 20_000, 0)
+    _, error = jackknife(lambda first, second: second - first**2, [trace, trace**2])
+    assert error == pytest.approx((2 / trace.size) ** 0.5, rel=0.5)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.npz"])
+def test_a_written_trace_gives_the_reports_diagnostics(name):
+    (result,) = mcmix.ising(lattice="triangular:4", beta=0.3, coupling=-1, trace=name, seed=5)["results"]
+    for observable, found in mcmix.diagnose(name)["observables"].items():
+        assert found["ess"] == pytest.approx(result["observables"][observable]["ess"], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "chain,draw,x\n0,0,1.5\n0,1,2\n1,0,3\n1,1,4\n",
+        ",chain,x\n0,a,1.5\n1,b,3\n2,a,2\n3,b,4\n",
+        'chain x\n"1" 1 1.5\n"2" 1 2\n"3" 2 3\n"4" 2 4\n',
+        "My run\n\nchain;x\n1;1,5\n1;2\n2;3\n2;4\n",
+        "# chain x\n1 1.5\n1 2\n2 3\n2 4\n",
+    ],
+)
+def test_tables_of_draws(text):
+    with pytest.warns(mcmix.ConvergenceWarning):
+        report = mcmix.diagnose(write("t.txt", text))
+    assert report["input"] == {"chains": 2, "draws": 2, "observables": 1}
+    assert report["observables"]["x"]["mean"] == 2.625
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("x\n1\nNA\n3\n", "line 3: x 'NA'"), ("x,y\n1,2\n3\n4,5\n", "line 3"), ("x\n0,5\n0,25\n0,75\n", "decimal commas")],
+)
+def test_bad_tables_name_the_line(text, message):
+    with pytest.raises(mcmix.McmixError, match=message):
+        mcmix.diagnose(write("t.csv", text))

@@ -1,0 +1,126 @@
+import warnings
+
+import networkx as nx
+import numpy as np
+import pytest
+from definitions import all_matrices
+from helpers import FALSE_ALARM, SIGMAS, write
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import mcmix
+from mcmix.diagnostics.significance import benjamini_hochberg, compare_with_null
+from mcmix.margins.matrix_statistics import MATRIX_STATISTICS
+
+MATRIX = np.array([[1, 1, 1, 0, 0], [1, 1, 0, 0, 0], [0, 0, 1, 1, 0], [0, 0, 0, 1, 1], [1, 0, 0, 0, 0]])
+NULL = np.array(all_matrices(MATRIX.sum(1), MATRIX.sum(0)))
+OVERLAPS = (NULL @ NULL.transpose(0, 2, 1))[:, *np.triu_indices(5, 1)]
+
+
+def test_p_values_and_moments_are_those_of_the_enumerated_null():
+    draws, null = 50_000, (OVERLAPS**2).mean(axis=1)
+    found = mcmix.null_test(MATRIX, stat="s2", samples=draws, seed=1)["statistics"]["s2"]
+    assert found["mean"] == pytest.approx(null.mean(), abs=SIGMAS * null.std() / draws**0.5)
+    for key, share in (("p_greater", null >= found["observed"] - 1e-9), ("p_less", null <= found["observed"] + 1e-9)):
+        assert found[key] == pytest.approx(share.mean(), abs=SIGMAS * share.std() / draws**0.5)
+
+
+def test_karate_club_triangles():
+    report = mcmix.null_test(graph=nx.karate_club_graph(), seed=2)
+    found = report["statistics"]["triangles"]
+    assert (found["observed"], report["samples"], report["converged"]) == (45, 9999, True)
+    assert (found["mean"], found["sd"]) == pytest.approx((39.33, 4.56), abs=SIGMAS * 0.046 + 0.02)
+
+
+@pytest.mark.parametrize("cases", [250, pytest.param(4000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("steps", [{"thin": 1, "burn_in": 100}, {"thin": 3}, {}])
+def test_p_values_are_valid_at_any_run_length(steps, cases):
+    sums = {"rows": [6, 5, 4, 4, 3, 3, 2, 2, 1], "cols": [6, 5, 4, 4, 3, 3, 2, 2, 1]}
+    with warnings.catch_warnings(action="ignore"):
+        reports = [
+            mcmix.null_test(data, stat="nodf", samples=99, seed=seed, threads=1, chains=1, **steps)
+            for seed, data in enumerate(mcmix.sample_matrix(**sums, samples=cases, seed=3))
+        ]
+    for tail in ("p_greater", "p_less"):
+        for level in (0.05, 0.3):
+            rejected = sum(report["statistics"]["nodf"][tail] <= level for report in reports)
+            assert stats.binomtest(rejected, cases, level, "greater").pvalue > FALSE_ALARM
+    assert {report["converged"] for report in reports} == {not steps}
+
+
+@pytest.mark.parametrize("matrix", [np.zeros((3, 4)), [[1, 0, 1, 1]], np.tri(4, 5)])
+def test_one_solution_gives_p_of_one(matrix):
+    report = mcmix.null_test(matrix, stat=MATRIX_STATISTICS)
+    assert report["unique"]
+    assert "NaN" not in report.to_json()
+    assert {(found["p_greater"], found["p_less"], found["sd"]) for found in report["statistics"].values()} == {
+        (1, 1, 0)
+    }
+
+
+def test_ties_survive_rounding_and_p_is_never_zero():
+    assert compare_with_null(0.1 + 0.2, np.full(9, 0.3))["p_greater"] == 1
+    extreme = compare_with_null(5.0, np.arange(4.0))
+    assert (extreme["p_greater"], extreme["p_at_floor"], extreme["direction"]) == (0.2, True, "greater")
+
+
+def test_a_users_function_sees_the_same_draws():
+    write("own.py", "def meeting(m):\n    return ((m @ m.T) == 0).sum() / 2\n")
+    report = mcmix.null_test(
+        MATRIX,
+        stat=["checkerboard-pairs,own.py:meeting", lambda m: {"corner": m[0, 0]}],
+        samples=200,
+        save_samples="d.npy",
+    )
+    found = report["statistics"]
+    assert found["meeting"] == found["checkerboard-pairs"]
+    assert found["lambda.corner"]["mean"] == pytest.approx(np.load("d.npy")[:, 0, 0].mean())
+
+
+@pytest.mark.parametrize(("body", "message"), [("1 // 0", "own.py, line 2.*ZeroDivision"), ("m", "finite number")])
+def test_a_failing_function_is_named(body, message):
+    with pytest.raises(mcmix.McmixError, match=message):
+        mcmix.null_test(MATRIX, stat=write("own.py", f"def f(m):\n    return {body}\n") + ":f")
+
+
+def test_lists_need_to_know_what_is_compared():
+    path = write("m.m2", "p1\tA\tB\np2\tB\tC\np3\tA\n")
+    with pytest.raises(mcmix.McmixError, match=r"--compare cols \(A, B"):
+        mcmix.null_test(path)
+    assert mcmix.null_test(path, compare="cols")["comparing"] == "comparing 3 columns: A, B, C"
+
+
+@pytest.mark.parametrize("options", [{}, {"only_pairs": np.argwhere(np.tri(5, k=-1))}])
+def test_pairs_have_the_enumerated_null(options):
+    report = mcmix.pairs(MATRIX, samples=50_000, seed=4, **options)
+    table, noise = report.table, SIGMAS / 50_000**0.5
+    assert report["pooled"] == (not options)
+    assert table["expected"] == pytest.approx(OVERLAPS.mean(axis=0), abs=noise)
+    assert table["p_greater"] == pytest.approx((table["observed"] <= OVERLAPS).mean(axis=0), abs=noise / 2)
+    assert table["p_less"] == pytest.approx((table["observed"] >= OVERLAPS).mean(axis=0), abs=noise / 2)
+
+
+def test_narrowing_the_pairs_still_shuffles_the_whole_matrix():
+    report = mcmix.pairs(MATRIX, only=[0, 1], samples=20_000, seed=5)
+    assert [pair["expected"] for pair in report["pairs"]] == pytest.approx([OVERLAPS[:, 0].mean()], abs=SIGMAS / 140)
+    assert mcmix.pairs(MATRIX, min_count=2, samples=10)["tested"] == 6
+
+
+def test_the_backbone_holds_the_planted_pairs():
+    matrix = np.random.default_rng(6).random((12, 120)) < 0.4
+    matrix[1], matrix[3] = matrix[0], ~matrix[2]
+    found = {(pair["a"], pair["b"]): pair["sign"] for pair in mcmix.pairs(matrix, backbone=0.002, seed=6)["pairs"]}
+    assert (found["0", "1"], found["2", "3"]) == (1, -1)
+    assert len(found) < 6
+
+
+def test_too_few_draws_and_too_many_pairs_are_reported():
+    assert mcmix.pairs(MATRIX, samples=9)["can_reach_significance"] is False
+    with pytest.raises(mcmix.McmixError, match="--min-count"):
+        mcmix.pairs(np.ones((9000, 2)))
+
+
+@given(st.lists(st.sampled_from([0.001, 0.01, 0.02, 0.3, 0.31, 1.0]), min_size=1, max_size=30))
+def test_q_values_equal_scipy(p_values):
+    assert benjamini_hochberg(np.array(p_values)) == pytest.approx(stats.false_discovery_control(p_values))

@@ -1,0 +1,13 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+pytest.register_assert_rewrite("helpers")
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,119 @@
+import gzip
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import write
+
+import mcmix
+from mcmix.io.graphs import read_graph
+
+
+def read(source, directed=False, weight=None, **reading):
+    graph = read_graph(source, reading, directed, weighted=directed is False, weight=weight)
+    weights = np.ones(len(graph.edges)) if graph.weights is None else graph.weights
+    return graph.labels, {(graph.labels[a], graph.labels[b]): w for (a, b), w in zip(graph.edges, weights, strict=True)}
+
+
+def path_of(labels, weights=(1, 1), alone=()):
+    return [*labels, *alone], dict(zip(zip(labels, labels[1:], strict=False), weights, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# Directed graph\r\n# FromNodeId\tToNodeId\r\n10\t2\r\n2\t10\r\n2\t1\r\n", path_of(["1", "2", "10"])),
+        ("% sym posweighted\n% 2 3 3\n1 2  0.5 1999\n2 3  2 2001\n", path_of("123", (0.5, 2))),
+        ("a b {'weight': 2, 'colour': 'red, dark'}\nb c {}\n", path_of("abc", (2, 1))),
+        ("a,b,{'colour': 'red', 'weight': np.float64(2.0)}\nb,c,{}\n", path_of("abc", (2, 1))),
+        ("(0, 0) (0, 1) {}\n(0, 1) (1, 1) {}\n", path_of(["(0, 0)", "(0, 1)", "(1, 1)"])),
+        ("source,target\na,b\nb,c\nd\n", path_of("abc", alone="d")),
+        ('"","from","to","weight"\n"1","a","b",2\n"2","b","c",-1\n', path_of("abc", (2, -1))),
+        ("Id;Target;Source;Weight\n7;b;a;0,5\n8;c;b;2\n", path_of("abc", (0.5, 2))),
+        ("My network\n\nsource\ttarget\nNew York\tLa Paz\nLa Paz\tRome\n", path_of(["New York", "La Paz", "Rome"])),
+        ("u v\n1 2\n2 3 # a remark\n#3 4\n", path_of("123")),
+        ("C# F#\nF# #tag\n", path_of(["C#", "F#", "#tag"])),
+        ("1 2\t0,5\n2\t3 2\n", path_of("123", (0.5, 2))),
+        ("4 2 \n1 2 1\n2 3 -1\n", path_of("123", (1, -1), "4")),
+        ("c remark\np edge 4 2\ne 1 2\ne 2 3\n", path_of("123", alone="4")),
+        ("%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 2\n3 2 -1\n", path_of("123", (2, -1))),
+        ("0 2 0\n2 0 -1\n0 -1 0\n", path_of("012", (2, -1))),
+        ("0 1 2\n1 2 -1\n1 0 2\n", path_of("012", (2, -1))),
+        (",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", path_of("abc")),
+        ('*Vertices 4\n1 "a x"\n2 "b"\n3 c\n*Edges\n1 2 2\n2 3\n', path_of(["a x", "b", "c"], (2, 1), "4")),
+        ("007 7\n7 1000000000000000\n", path_of(["007", "7", "1000000000000000"])),
+    ],
+)
+def test_text_forms(text, expected):
+    assert read(write("g.txt", text)) == expected
+    assert read(write("g.gz", gzip.compress(text.encode()))) == expected
+
+
+@pytest.mark.parametrize(
+    "writer", [nx.write_gml, nx.write_graphml, nx.write_pajek, nx.write_edgelist, nx.write_weighted_edgelist]
+)
+def test_what_networkx_writes(writer):
+    graph = nx.Graph([("a", "b", {"weight": 2.0}), ("b", "c", {"weight": -0.5})])
+    writer(graph, "g.data")
+    frame = nx.to_pandas_edgelist(graph)
+    for source in ("g.data", graph, frame, nx.to_pandas_adjacency(graph), frame.values.tolist()):
+        assert read(source) == path_of("abc", (2, -0.5))
+
+
+def test_gml_weights_named_value_and_repeated_edges():
+    text = "graph [ node [ id 1 ] node [ id 2 ] edge [ source 1 target 2 value 3 ] edge [ source 2 target 1 value 3 ] ]"
+    assert read(write("g.gml", text))[1] == {("1", "2"): 3}
+
+
+@pytest.mark.parametrize(
+    ("text", "directed"),
+    [("1 2\n2 3\n", False), ("1 2\n2 1\n", False), ("% asym\n1 2\n2 3\n", True), ("*Vertices 2\n*Arcs\n1 2\n", True)],
+)
+def test_direction(text, directed):
+    assert read_graph(write("g.txt", text), {}, None).directed == directed
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("1 2\n2 1\n2 3\n", {"directed": None}, "--directed or --undirected"),
+        ("a b 1\n\nb c 1\nb a 2\n", {}, "a – b has two weights, 1 at line 1 and 2 at line 4"),
+        ("a b 1\nb c x\n", {}, "line 2: the weight 'x'"),
+        ("a b 1\nb c 2\nc d\n", {}, "line 3"),
+        ("a b c d\nb c\nc d\n", {}, "line 1: has 4 fields"),
+        ("a,b\nb,c\nc d\n", {}, "line 3.*not separated"),
+        ("source,target,year\na,b,1999\n", {}, "--weight NAME or --unweighted"),
+        ("a\tb\t1,500\n", {}, "thousands"),
+        ("3 2\n1 2\n1 3\n", {}, "--no-header or --header"),
+        ("4 3\n1 2 1\n2 3 1\n", {}, "size line"),
+        ("4 1\n1 5 1\n", {}, "line 2.*outside"),
+        ("a b\n#b c\n", {}, "line 2.*label or a comment"),
+        ("eater,eaten\na,b\nb,c\nc,a\n", {}, "--header"),
+    ],
+)
+def test_what_is_unclear_is_refused(text, options, message):
+    with pytest.raises(mcmix.McmixError, match=message):
+        read(write("g.txt", text), **options)
+
+
+def test_loops_and_repeats_are_reported():
+    about = mcmix.sample_graph(write("g.txt", "1 2\n1 2\n2 2\n3 4\n9\n")).report["input"]
+    assert [about[key] for key in ("vertices", "edges", "loops_dropped", "repeats_merged")] == [5, 2, 1, 1]
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+@pytest.mark.parametrize("ending", ["", "007 7 1\n", "x 5 2\n", "123456789\n", "\n\n1e3 5 1e3\n"])
+@pytest.mark.parametrize("label", ["{}", "v{}"])
+def test_the_fast_reader_for_long_files_equals_the_general_one(monkeypatch, delimiter, ending, label):
+    random = np.random.default_rng(1)
+    frame = (
+        pd.DataFrame(nx.gnm_random_graph(300, 900, 1).edges).map(label.format).assign(weight=random.normal(size=900))
+    )
+    path = write(
+        "g.txt", "# remark\n" + frame.to_csv(sep=delimiter, index=False, header=False) + ending.replace(" ", delimiter)
+    )
+    general = read(path)
+    monkeypatch.setattr("mcmix.io.grid._LARGE_TEXT", 0)
+    assert read(path) == general
+    assert len(general[1]) >= 900

@@ -1,0 +1,104 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import FALSE_ALARM, SIGMAS, assert_uniform, space_of
+from numba import njit
+from scipy import stats
+
+from mcmix.margins.algorithms import ALGORITHMS
+from mcmix.margins.parts import unpacked, whole
+from mcmix.margins.recording import part_walker
+from mcmix.native import rng as random
+from mcmix.native.bits import deposit
+from mcmix.native.vector import store
+from mcmix.spins.lanes import CUBIC, CUBIC_ERROR
+
+
+@njit
+def draw_words(stream, scalars, vectors):
+    rng = random.open_stream(stream)
+    for index in range(len(scalars)):
+        scalars[index] = random.next_word(rng)
+        store(vectors, 8 * index, random.next_words(rng))
+
+
+def test_all_nine_generators_are_sfc64():
+    stream, scalars, vectors = random.new_stream(5), np.zeros(50, np.uint64), np.zeros(400, np.uint64)
+    draw_words(stream, scalars, vectors)
+    for state, found in zip(
+        [stream[:4], *stream[4:].reshape(4, 8).T], [scalars, *vectors.reshape(50, 8).T], strict=True
+    ):
+        reference = np.random.SFC64()
+        reference.state = reference.state | {"state": {"state": state.copy()}}
+        assert (reference.random_raw(50) == found).all()
+
+
+@njit
+def draw_below(stream, bound, values):
+    rng = random.open_stream(stream)
+    for index in range(len(values)):
+        values[index] = random.below(rng, bound)
+
+
+def test_bounded_integers_have_no_modulo_bias():
+    # Without rejection, this bound gives the residues mod 3 the shares 3/8, 3/8 and 1/4.
+    draw_below(random.new_stream(1), 3 << 61, values := np.zeros(30_000, np.int64))
+    assert_uniform(values % 3, 3)
+
+
+@njit
+def draw_bits(stream, limit, words):
+    rng = random.open_stream(stream)
+    for index in range(0, len(words), 8):
+        store(words, index, random.bernoulli_words(rng, limit))
+
+
+@pytest.mark.parametrize("chance", [0, 1e-4, 0.3, 0.5, 0.99, 1])
+def test_bernoulli_bits(chance):
+    draw_bits(random.new_stream(2), random.threshold(chance)[()], words := np.zeros(80_000, np.uint64))
+    assert stats.binomtest(int(np.bitwise_count(words).sum()), 64 * len(words), chance).pvalue > FALSE_ALARM
+
+
+def test_deposit_with_the_top_bit_set():
+    spread = njit(lambda bits, mask: deposit(bits, mask))
+    assert spread(np.uint64(0b101), np.uint64(2**63 + 2**40 + 2)) == 2**63 + 2
+
+
+def first_rows(size, chosen, layout, draws):
+    """One trade between two rows that share nothing."""
+    top = np.arange(size) < chosen
+    space = space_of([top, ~top])
+    algorithm = replace(ALGORITHMS["curveball"], layouts=(layout,))
+    walker = part_walker(algorithm, whole(space), space, with_hub=True)
+    walker.walk(cells := np.empty((draws, size), np.uint64), 1)
+    rows, cols = np.moveaxis(unpacked(cells), -1, 0)
+    assert (np.sort(cols) == np.arange(size)).all()
+    assert ((rows == 0).sum(axis=1) == chosen).all()
+    return np.sort(cols[:, :chosen])
+
+
+@pytest.mark.parametrize("layout", ["bits", "sparse"])
+@pytest.mark.parametrize(
+    ("size", "chosen"), [(9, 4), (16, 3), (17, 2), (17, 8), (20, 17), (65, 2), (129, 1), (130, 128)]
+)
+def test_every_subset_is_equally_likely(size, chosen, layout):
+    subsets = math.comb(size, chosen)
+    assert_uniform(first_rows(size, chosen, layout, max(30 * subsets, 20_000)), subsets)
+
+
+@pytest.mark.parametrize("layout", ["bits", "sparse"])
+@pytest.mark.parametrize(("size", "chosen"), [(64, 32), (300, 40), (1100, 550), (1100, 1000), (2000, 12)])
+def test_large_subsets_favour_no_place(size, chosen, layout):
+    draws, share = 4000, chosen / size
+    subsets = first_rows(size, chosen, layout, draws)
+    spread = (np.bincount(subsets.ravel(), minlength=size) - draws * share) ** 2 / (draws * share * (1 - share))
+    assert stats.chi2.sf(spread.sum() * (size - 1) / size, size - 1) > FALSE_ALARM
+    adjacent = (np.diff(subsets) == 1).sum(axis=1)
+    assert abs(adjacent.mean() - chosen * (chosen - 1) / size) < SIGMAS * adjacent.std() / math.sqrt(draws)
+
+
+def test_the_rough_power_of_two_is_within_its_stated_error():
+    points = np.linspace(-0.5, 0.5, 100_001)
+    assert np.abs(np.polynomial.polynomial.polyval(points, CUBIC) / 2**points - 1).max() < CUBIC_ERROR

@@ -1,0 +1,186 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+import numpy as np
+import pytest
+from helpers import COMMAND, cli, write
+
+import mcmix
+from mcmix.cli import cli as commands
+from mcmix.cli.options import MATRIX_CHAINS, SPIN_CHAINS
+from mcmix.margins import algorithms as margins
+from mcmix.spins import algorithms as spins
+
+MATRIX = "1 1 0 0\n0 1 1 0\n0 0 1 1\n1 0 0 1\n"
+ENDLESS = "sample-matrix m.txt -n 1000000000 -q"
+
+
+def every_command(command=commands):
+    yield command
+    for child in getattr(command, "commands", {}).values():
+        yield from every_command(child)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("line", ["--help", "--version", "ising --help"])
+def test_help_imports_neither_numpy_nor_numba(line):
+    imports = cli(line, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "click" in imports
+    assert "numpy" not in imports
+    assert "numba" not in imports
+
+
+def test_help_has_examples_and_lists_the_registered_chains():
+    assert all("Example:" in command.help for command in every_command())
+    assert (MATRIX_CHAINS.split(), SPIN_CHAINS.split()) == (list(margins.ALGORITHMS), list(spins.ALGORITHMS))
+
+
+def test_shell_completion():
+    env = {"_MCMIX_COMPLETE": "bash_complete", "COMP_WORDS": "mcmix ising -a sw", "COMP_CWORD": "3"}
+    assert cli("", env=env).stdout.strip() == "plain,swendsen-wang"
+
+
+def test_stdin_and_pipes():
+    reader, writer = os.pipe()
+    os.write(writer, b"2 1\n")
+    os.close(writer)
+    done = cli(f"sample-matrix --rows - --cols /dev/fd/{reader} -n 2", stdin="2\n1\n", pass_fds=[reader])
+    os.close(reader)
+    assert done.stdout == "1 1\n1 0\n\n1 1\n1 0\n"
+    assert "only one solution" in done.stderr
+
+
+def test_the_json_report_is_what_python_returns():
+    report = json.loads(cli("ising --graph - --beta 0.3 --seed 5 --json", stdin="a b\nb c\n").stdout)
+    assert report == mcmix.ising(write("g.txt", "a b\nb c\n"), beta=0.3, seed=5)
+    assert {"version", "seed", "input", "results"} <= report.keys()
+
+
+def test_samples_on_stdout_move_the_table_to_stderr():
+    done = cli("ising --lattice chain:3 --beta 50 -n 2 --save-samples - -q")
+    assert done.stdout.splitlines()[0] == "draw,0,1,2"
+    assert {line[2:] for line in done.stdout.splitlines()[1:]} <= {"1,1,1", "-1,-1,-1"}
+    assert done.stderr.startswith("size,beta,observable")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("sample-matrix absent.csv", 1, "absent.csv: cannot be read"),
+        ("sample-matrix m.txt --json", 2, "-o FILE"),
+        ("sample-matrix m.txt -n 0", 2, "--samples must be"),
+        ("sample-matrix m.txt -n 2 -o d.mtx", 2, "one draw"),
+        ("null-test m.txt --stat triangles", 2, "unknown statistic"),
+        ("null-test m.txt --thin 1", 3, "not converged"),
+        ("ising --lattice square:4 --beta nan", 2, "β must be"),
+        ("diagnose m.txt", 3, "too short"),
+    ],
+)
+def test_exit_statuses(line, status, message):
+    write("m.txt", MATRIX)
+    assert message in cli(line, status).stderr
+
+
+def test_a_closed_pipe_ends_the_run_quietly():
+    write("m.txt", MATRIX)
+    with subprocess.Popen(COMMAND + ENDLESS.split(), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.read(10)
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_ctrl_c_leaves_the_older_file_and_no_draft():
+    write("m.txt", MATRIX), write("out.txt", "older")
+    with subprocess.Popen(COMMAND + f"{ENDLESS} -o out.txt".split(), stderr=subprocess.PIPE) as process:
+        wait_for(lambda: any(draft.stat().st_size for draft in Path().glob(".*.part")))
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (b"", 130)
+    assert (Path("out.txt").read_text(), sorted(os.listdir())) == ("older", ["m.txt", "out.txt"])
+
+
+@pytest.mark.parametrize("line", ["pairs m.csv", "null-test m.csv", "sample-matrix m.csv", "mixing matrix m.csv"])
+def test_a_terminal_gets_labels_as_text(line):
+    write("m.csv", ",x,y\n[red],1,0\n\x1b[31m,0,1\n")
+    leader, follower = pty.openpty()
+    with subprocess.Popen(
+        COMMAND + line.split(), stdout=follower, stderr=follower, env=os.environ | {"COLUMNS": "150"}
+    ) as process:
+        os.close(follower)
+        shown = b""
+        with suppress(OSError):
+            while chunk := os.read(leader, 4096):
+                shown += chunk
+    os.close(leader)
+    assert process.returncode == 0
+    assert b"\x1b[31m" not in shown
+    assert b"relaxation" in shown if "mixing" in line else b"[red]" in shown and b"\\x1b[31m" in shown
+
+
+def test_a_config_file_holds_options_and_the_command_line_wins():
+    os.mkdir("study")
+    write("study/g.txt", "a b\n")
+    write("study/c.toml", 'graph = "g.txt"\ntemperature = [1, 2]\nburn-in = 64\nseed = 3\njson = true\n')
+    report = json.loads(cli("ising --config study/c.toml --beta 0.25").stdout)
+    assert [(result["beta"], result["burn_in"]) for result in report["results"]] == [(0.25, 64)]
+    assert report["seed"] == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        ('stat = ["nodf", "own.py:f"]', 2, "cannot name code"),
+        ("sed = 1", 2, "'sed'"),
+        ("seed = 1.5", 2, "seed"),
+        ("seed =", 1, "TOML"),
+    ],
+)
+def test_bad_config_files(text, status, message):
+    write("m.txt", MATRIX), write("c.toml", text)
+    assert message in cli("null-test m.txt --config c.toml", status).stderr
+
+
+def test_every_option_reaches_the_python_function():
+    import inspect
+    import typing
+
+    for command in every_command():
+        if not isinstance(command, click.Group):
+            name = f"mixing_{command.name}" if command.callback.__module__.endswith("mixing") else command.name
+            parameters = inspect.signature(getattr(mcmix, name.replace("-", "_"))).parameters
+            shared = (
+                typing.get_args(parameters["options"].annotation)[0].__annotations__ if "options" in parameters else {}
+            )
+            assert {option.name for option in command.params} - {"json", "config", "quiet"} <= {*parameters, *shared}
+
+
+def test_a_misspelt_keyword_is_an_error():
+    with pytest.raises(TypeError, match="sede"):
+        mcmix.sample_matrix(np.eye(2), sede=1)
+
+
+def test_first_runs_at_once_and_with_nowhere_to_cache():
+    write("m.txt", MATRIX)
+    line = [sys.executable, "-m", "mcmix", "sample-matrix", "m.txt", "--seed", "1", "--fix", "rows"]
+    folders = ["cache", "cache", "/dev/null/cache"]
+    runs = [
+        subprocess.Popen(line, stdout=-1, stderr=-1, env=os.environ | {"NUMBA_CACHE_DIR": folder}) for folder in folders
+    ]
+    outputs, notes = zip(*(run.communicate() for run in runs), strict=True)
+    warm = cli(" ".join(line[3:]), env={"NUMBA_CACHE_DIR": "cache"})
+    assert set(outputs) == {warm.stdout.encode()}
+    assert b"compiling" in notes[2]
+    assert "compiling" not in warm.stderr
