@@ -67,7 +67,7 @@ def _flip_cluster(chain: Wolff, rng: Rng) -> int:
 
 
 @kernel
-def _clusters_to_visit(chain: Wolff, stream: Array, vertices: int) -> int:
+def clusters_to_visit(chain: Wolff, stream: Array, vertices: int) -> int:
     rng, clusters = open_stream(stream), 0
     while vertices > 0:
         vertices -= _flip_cluster(chain, rng)
@@ -93,5 +93,5 @@ def wolff(model: Model, beta: float, stream: Array | None) -> Wolff:
     if stream is None:
         return chain
     chain.spins.colours[:] = model.ordered_state()
-    trials = [_clusters_to_visit(chain, stream, 2 * model.free) for _ in range(12)]
+    trials = [clusters_to_visit(chain, stream, 2 * model.free) for _ in range(12)]
     return chain._replace(clusters=max(1, sum(trials[8:]) // 8))

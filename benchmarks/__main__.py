@@ -1,0 +1,103 @@
+"""`python -m benchmarks [ROW …]` prints mcmix beside its peers. A row is named by the start of its name."""
+
+import sys
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from benchmarks import kernels, processes
+from benchmarks.inputs import CUBIC_CRITICAL, SQUARE_CRITICAL
+
+
+class Row(NamedTuple):
+    name: str
+    work: str
+    peer: str
+    goal: float | None  # the peer's time over mcmix's
+    measure: Callable[[], kernels.Times]
+
+
+def _regular(name: str, work: str, peer: str, goal: float | None, chain: str, vertices: int = 10**4) -> Row:
+    measure = partial(kernels.on_regular_graph, chain, vertices, "weighted" in name)
+    return Row(name, f"{work}, 3-regular, {'10⁴' if vertices == 10**4 else '10⁶'}", peer, goal, measure)
+
+
+def _lattice(name: str, title: str, kind: str, side: int) -> Row:
+    measure = partial(kernels.swendsen_wang, kind, side, SQUARE_CRITICAL if kind == "square" else CUBIC_CRITICAL)
+    return Row(name, f"Swendsen–Wang per vertex, critical {title}", "mcising", 5, measure)
+
+
+def _trade(name: str, title: str, goal: float, *shape: float, trades: int) -> Row:
+    return Row(name, f"Trade, {title}", "backbone", goal, partial(kernels.trade, *shape, trades=trades))
+
+
+ROWS = (
+    _trade("trade-small", "13 × 17", 15, 13, 17, 0, trades=2_000_000),
+    _trade("trade-medium", "200 × 500, 20% ones, skewed", 50, 200, 500, 0.2, 0.75, trades=200_000),
+    _trade("trade-dense", "1,000 × 1,000, half ones", 200, 1000, 1000, 0.5, trades=50_000),
+    _trade("trade-sparse", "5,000 × 10,000, 0.4% ones, skewed", 10, 5000, 10_000, 0.004, 0.75, trades=400_000),
+    Row("switch", "KTV switch, 200 × 500", "vegan", 10, kernels.switch),
+    Row("global", "Global Curveball per edge, 10⁶ edges", "NetworKit", 4, partial(kernels.graph_chain, "global-curveball")),
+    Row("edge-switch", "Edge switch, 10⁶ edges", "igraph", 8, partial(kernels.graph_chain, "edge-switch")),
+    Row("c-score", "C-score test, 200 × 500, 999 draws", "vegan", 60, partial(kernels.null_model, "null-test")),
+    Row("pairs", "All row pairs, 200 × 500, 1,000 draws", "backbone", 20, partial(kernels.null_model, "pairs")),
+    _lattice("sw-small", "64²", "square", 64),
+    _lattice("sw-large", "1024²", "square", 1024),
+    _lattice("sw-cubic", "64³", "cubic", 64),
+    _regular("sw-regular", "Swendsen–Wang per vertex", "OpenJij", 40, "swendsen-wang"),
+    Row("wolff-small", "Wolff per flipped spin, critical 64²", "mcising", 2, partial(kernels.wolff, 64, SQUARE_CRITICAL)),
+    Row("wolff-large", "Wolff per flipped spin, critical 1024²", "mcising", 2, partial(kernels.wolff, 1024, SQUARE_CRITICAL)),
+    _regular("scan-small", "Scan per update, one chain", "dwave-samplers", 4, "scan"),
+    _regular("scan-large", "Scan per update, one chain", "dwave-samplers", 4, "scan", 10**6),
+    _regular("scan-weighted", "Scan per update, one chain, weighted", "dwave-samplers", None, "scan"),
+    _regular("lanes-small", "Scan per update, 64 chains", "dwave-samplers", 60, "lanes"),
+    _regular("lanes-large", "Scan per update, 64 chains", "dwave-samplers", 60, "lanes", 10**6),
+    _regular("lanes-weighted", "Scan per update, 64 chains, weighted", "dwave-samplers", None, "lanes"),
+    _regular("glauber", "Glauber per update", "dwave-samplers", None, "glauber"),
+    _regular("block", "Edge blocks per vertex", "", None, "block"),
+    _regular("isolated-vertex", "Isolated-vertex per vertex", "", None, "isolated-vertex"),
+    _regular("monotone-sw", "Monotone Swendsen–Wang per vertex", "", None, "monotone-sw"),
+    _regular("tempering", "Tempering per update", "", None, "tempering"),
+    Row("start-matrix", "Whole process, one finch matrix", "one-line Numba", 0.8, partial(processes.start_up, "matrix")),
+    Row("start-ising", "Whole process, Ising on the karate club", "one-line Numba", 0.8, partial(processes.start_up, "ising")),
+    Row("first-matrix", "First run of sample-matrix, compiling", "", None, partial(processes.first_run, "matrix")),
+    Row("first-ising", "First run of ising, compiling", "", None, partial(processes.first_run, "ising")),
+    Row("felt-matrix-small", "1,000 effective samples, finches", "backbone", 1, partial(processes.matrix_samples, False)),
+    Row("felt-matrix-large", "1,000 effective samples, GBM.m2", "backbone", 10, partial(processes.matrix_samples, True)),
+    Row("felt-ising-small", "1,000 effective samples, karate club", "OpenJij", 1, partial(processes.ising_samples, False)),
+    Row("felt-ising-large", "1,000 effective samples, CA-GrQc", "OpenJij", 10, partial(processes.ising_samples, True)),
+    Row("threads-chains", "Two threads, independent chains", "one thread", 1.8, processes.independent_chains),
+    Row("threads-sw", "Two threads, one Swendsen–Wang chain, 1000²", "one thread", 1.5, processes.one_ising_chain),
+    Row("threads-global", "Two threads, one global Curveball, 10⁷ ones", "one thread", 1.5, processes.one_matrix_chain),
+)
+
+
+def _time(seconds: float) -> str:
+    scale, unit = (1e9, "ns") if seconds < 1e-4 else (1e3, "ms") if seconds < 1 else (1, "s")
+    return f"{float(f'{seconds * scale:.3g}'):,g} {unit}"
+
+
+def _cells(row: Row) -> list[str]:
+    goal = f"{row.goal:g}×" if row.goal else ""
+    try:
+        ours, theirs = row.measure()
+    except processes.MissingInputError as error:
+        return [f"missing: {error}", "", "", goal]
+    if theirs is None:
+        return [_time(ours), f"{row.peer}: missing" if row.peer else "", "", goal]
+    verdict = " (missed)" if row.goal and theirs / ours < row.goal else ""
+    return [_time(ours), f"{row.peer}: {_time(theirs)}", f"{theirs / ours:.3g}×{verdict}", goal]
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    chosen = [row for row in ROWS if row.name.startswith(tuple(sys.argv[1:]) or "")]
+    if not chosen:
+        sys.exit(f"the rows are: {', '.join(row.name for row in ROWS)}")
+    print("| Row | Work | mcmix | Peer | Ratio | Goal |\n|---|---|--:|--:|--:|--:|")
+    for row in chosen:
+        print(f"| {' | '.join([f'`{row.name}`', row.work, *_cells(row)])} |", flush=True)
+
+
+main()
