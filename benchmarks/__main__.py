@@ -1,11 +1,13 @@
 """`python -m benchmarks [ROW …]` prints mcmix beside its peers. A row is named by the start of its name."""
 
+import compileall
 import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import mcmix
 from benchmarks import kernels, processes
 from benchmarks.inputs import CUBIC_CRITICAL, SQUARE_CRITICAL
 
@@ -38,7 +40,13 @@ ROWS = (
     _trade("trade-dense", "1,000 × 1,000, half ones", 200, 1000, 1000, 0.5, trades=50_000),
     _trade("trade-sparse", "5,000 × 10,000, 0.4% ones, skewed", 10, 5000, 10_000, 0.004, 0.75, trades=400_000),
     Row("switch", "KTV switch, 200 × 500", "vegan", 10, kernels.switch),
-    Row("global", "Global Curveball per edge, 10⁶ edges", "NetworKit", 4, partial(kernels.graph_chain, "global-curveball")),
+    Row(
+        "global",
+        "Global Curveball per edge, 10⁶ edges",
+        "NetworKit",
+        4,
+        partial(kernels.graph_chain, "global-curveball"),
+    ),
     Row("edge-switch", "Edge switch, 10⁶ edges", "igraph", 8, partial(kernels.graph_chain, "edge-switch")),
     Row("c-score", "C-score test, 200 × 500, 999 draws", "vegan", 60, partial(kernels.null_model, "null-test")),
     Row("pairs", "All row pairs, 200 × 500, 1,000 draws", "backbone", 20, partial(kernels.null_model, "pairs")),
@@ -46,8 +54,16 @@ ROWS = (
     _lattice("sw-large", "1024²", "square", 1024),
     _lattice("sw-cubic", "64³", "cubic", 64),
     _regular("sw-regular", "Swendsen–Wang per vertex", "OpenJij", 40, "swendsen-wang"),
-    Row("wolff-small", "Wolff per flipped spin, critical 64²", "mcising", 2, partial(kernels.wolff, 64, SQUARE_CRITICAL)),
-    Row("wolff-large", "Wolff per flipped spin, critical 1024²", "mcising", 2, partial(kernels.wolff, 1024, SQUARE_CRITICAL)),
+    Row(
+        "wolff-small", "Wolff per flipped spin, critical 64²", "mcising", 2, partial(kernels.wolff, 64, SQUARE_CRITICAL)
+    ),
+    Row(
+        "wolff-large",
+        "Wolff per flipped spin, critical 1024²",
+        "mcising",
+        2,
+        partial(kernels.wolff, 1024, SQUARE_CRITICAL),
+    ),
     _regular("scan-small", "Scan per update, one chain", "dwave-samplers", 4, "scan"),
     _regular("scan-large", "Scan per update, one chain", "dwave-samplers", 4, "scan", 10**6),
     _regular("scan-weighted", "Scan per update, one chain, weighted", "dwave-samplers", None, "scan"),
@@ -59,13 +75,31 @@ ROWS = (
     _regular("isolated-vertex", "Isolated-vertex per vertex", "", None, "isolated-vertex"),
     _regular("monotone-sw", "Monotone Swendsen–Wang per vertex", "", None, "monotone-sw"),
     _regular("tempering", "Tempering per update", "", None, "tempering"),
-    Row("start-matrix", "Whole process, one finch matrix", "one-line Numba", 0.8, partial(processes.start_up, "matrix")),
-    Row("start-ising", "Whole process, Ising on the karate club", "one-line Numba", 0.8, partial(processes.start_up, "ising")),
+    Row(
+        "start-matrix", "Whole process, one finch matrix", "one-line Numba", 0.8, partial(processes.start_up, "matrix")
+    ),
+    Row(
+        "start-ising",
+        "Whole process, Ising on the karate club",
+        "one-line Numba",
+        0.8,
+        partial(processes.start_up, "ising"),
+    ),
     Row("first-matrix", "First run of sample-matrix, compiling", "", None, partial(processes.first_run, "matrix")),
     Row("first-ising", "First run of ising, compiling", "", None, partial(processes.first_run, "ising")),
-    Row("felt-matrix-small", "1,000 effective samples, finches", "backbone", 1, partial(processes.matrix_samples, False)),
-    Row("felt-matrix-large", "1,000 effective samples, GBM.m2", "backbone", 10, partial(processes.matrix_samples, True)),
-    Row("felt-ising-small", "1,000 effective samples, karate club", "OpenJij", 1, partial(processes.ising_samples, False)),
+    Row(
+        "felt-matrix-small", "1,000 effective samples, finches", "backbone", 1, partial(processes.matrix_samples, False)
+    ),
+    Row(
+        "felt-matrix-large", "1,000 effective samples, GBM.m2", "backbone", 10, partial(processes.matrix_samples, True)
+    ),
+    Row(
+        "felt-ising-small",
+        "1,000 effective samples, karate club",
+        "OpenJij",
+        1,
+        partial(processes.ising_samples, False),
+    ),
     Row("felt-ising-large", "1,000 effective samples, CA-GrQc", "OpenJij", 10, partial(processes.ising_samples, True)),
     Row("threads-chains", "Two threads, independent chains", "one thread", 1.8, processes.independent_chains),
     Row("threads-sw", "Two threads, one Swendsen–Wang chain, 1000²", "one thread", 1.5, processes.one_ising_chain),
@@ -92,6 +126,7 @@ def _cells(row: Row) -> list[str]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    compileall.compile_dir(mcmix.__path__[0], quiet=1)  # as installing a wheel does
     chosen = [row for row in ROWS if row.name.startswith(tuple(sys.argv[1:]) or "")]
     if not chosen:
         sys.exit(f"the rows are: {', '.join(row.name for row in ROWS)}")

@@ -42,7 +42,9 @@ def best(work: Callable[[], Any], times: int = 3) -> float:
 
 
 def process(line: Sequence[Any], **env: str) -> Callable[[], Any]:
-    return lambda: subprocess.run(list(map(str, line)), check=True, capture_output=True, env=os.environ | env, cwd=scratch())
+    return lambda: subprocess.run(
+        list(map(str, line)), check=True, capture_output=True, env=os.environ | env, cwd=scratch()
+    )
 
 
 @cache

@@ -53,8 +53,12 @@ def null_model(command: str) -> Times:
     space = matrix(200, 500, 0.2, 0.75)
     table, options = dense(space), {"algorithm": "curveball", "burn_in": 1000, "thin": 1000, "threads": 1, "seed": 1}
     if command == "pairs":
-        return best(lambda: mcmix.pairs(table, samples=1000, **options), 5), peers.seconds("backbone_pairs", cells_file(space), 1000)
-    return best(lambda: mcmix.null_test(table, samples=999, **options), 5), peers.seconds("vegan_c_score", cells_file(space), 999)
+        return best(lambda: mcmix.pairs(table, samples=1000, **options), 5), peers.seconds(
+            "backbone_pairs", cells_file(space), 1000
+        )
+    return best(lambda: mcmix.null_test(table, samples=999, **options), 5), peers.seconds(
+        "vegan_c_score", cells_file(space), 999
+    )
 
 
 def spin_update(algorithm: Algorithm, model: Model, beta: float) -> float:
@@ -75,7 +79,9 @@ def swendsen_wang(kind: str, side: int, beta: float) -> Times:
 def wolff(side: int, beta: float) -> Times:
     model, stream, spins = build_model(*lattice("square", side)), new_stream(1), 3 * 10**7
     chain = ALGORITHMS["wolff"].make(Setting(model, beta, single=True))
-    return best(lambda: clusters_to_visit(chain, stream, spins)) / spins, peers.seconds("mcising_wolff", "square", side, beta, 60 + 2 * 10**7 // side**2)
+    return best(lambda: clusters_to_visit(chain, stream, spins)) / spins, peers.seconds(
+        "mcising_wolff", "square", side, beta, 60 + 2 * 10**7 // side**2
+    )
 
 
 def on_regular_graph(name: str, vertices: int, weighted: bool = False) -> Times:
@@ -83,9 +89,14 @@ def on_regular_graph(name: str, vertices: int, weighted: bool = False) -> Times:
     couplings = np.random.default_rng(1).normal(size=len(edges)) if weighted else 1.0
     algorithm = LANE_SCAN if name == "lanes" else ALGORITHMS[name]
     algorithm = replace(algorithm, lanes=64) if name == "tempering" else algorithm
-    seconds, path = spin_update(algorithm, build_model(vertices, edges, couplings), REGULAR_BETA), edges_file(edges, couplings)
+    seconds, path = (
+        spin_update(algorithm, build_model(vertices, edges, couplings), REGULAR_BETA),
+        edges_file(edges, couplings),
+    )
     if name == "swendsen-wang":
         return seconds, peers.seconds("openjij_sw", path, REGULAR_BETA, 300)
     if name in ("scan", "lanes", "glauber"):
-        return seconds, peers.seconds("dwave_scan", path, REGULAR_BETA, max(30, 2 * 10**7 // vertices), name == "glauber")
+        return seconds, peers.seconds(
+            "dwave_scan", path, REGULAR_BETA, max(30, 2 * 10**7 // vertices), name == "glauber"
+        )
     return seconds, None

@@ -60,7 +60,11 @@ def _openjij(path: str) -> Any:
     graph = cxxjij.graph.Sparse(vertices, int(np.bincount(edges.ravel()).max()) + 1)
     for (first, second), coupling in zip(edges.tolist(), couplings.tolist(), strict=True):
         graph[first, second] = coupling
-    return vertices, cxxjij.system.make_classical_ising(graph.gen_spin(), graph), cxxjij.algorithm.Algorithm_SwendsenWang_run
+    return (
+        vertices,
+        cxxjij.system.make_classical_ising(graph.gen_spin(), graph),
+        cxxjij.algorithm.Algorithm_SwendsenWang_run,
+    )
 
 
 def openjij_sw(path: str, beta: float, steps: int) -> float:
@@ -81,7 +85,12 @@ def dwave_scan(path: str, beta: float, steps: int, order_is_random: bool = False
     vertices, edges, couplings = _couplings(path)
     fixed = np.zeros(vertices), edges[:, 0].tolist(), edges[:, 1].tolist(), couplings.tolist()
     states = np.ones((1, vertices), np.int8)
-    return per_step(lambda count: simulated_annealing(1, *fixed, count, [beta], 1, states, order_is_random, "Gibbs"), steps) / vertices
+    return (
+        per_step(
+            lambda count: simulated_annealing(1, *fixed, count, [beta], 1, states, order_is_random, "Gibbs"), steps
+        )
+        / vertices
+    )
 
 
 def networkit_global(path: str, steps: int) -> float:

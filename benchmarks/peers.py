@@ -25,7 +25,9 @@ def install() -> None:
     conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
     if conda and not RSCRIPT.exists():
         channel = ("--override-channels", "--channel", "conda-forge")
-        subprocess.run([conda, "create", "--yes", "--quiet", "--prefix", FOLDER / "r", *channel, *FROM_CONDA], check=False)
+        subprocess.run(
+            [conda, "create", "--yes", "--quiet", "--prefix", FOLDER / "r", *channel, *FROM_CONDA], check=False
+        )
 
 
 def command(job: str, *arguments: Any) -> list[str]:

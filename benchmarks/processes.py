@@ -43,7 +43,10 @@ def _real_file(name: str) -> Path:
 def _small(command: str) -> list[Any]:
     np.savetxt(scratch() / "finches.txt", dense(matrix(13, 17, 0)), "%d")
     nx.write_edgelist(nx.karate_club_graph(), scratch() / "karate.txt", data=False)
-    return [*MCMIX, *{"matrix": "sample-matrix finches.txt", "ising": "ising --graph karate.txt --beta 0.3"}[command].split()]
+    return [
+        *MCMIX,
+        *{"matrix": "sample-matrix finches.txt", "ising": "ising --graph karate.txt --beta 0.3"}[command].split(),
+    ]
 
 
 def start_up(command: str) -> Times:
@@ -68,7 +71,9 @@ def matrix_samples(large: bool) -> Times:
     entries = read_entries(path := _real_file("GBM.m2") if large else scratch() / "finches.txt", {})
     space = Space(entries.shape, distinct_cells(as_cells(entries.rows, entries.cols)))
     relaxation = mcmix.mixing_matrix(path, algorithm="curveball", seed=1)["algorithms"]["curveball"]["relaxation_time"]
-    ours = process([*MCMIX, "sample-matrix", path, "-n", EFFECTIVE, "--threads", 1, "-o", os.devnull, "--format", "npy"])
+    ours = process(
+        [*MCMIX, "sample-matrix", path, "-n", EFFECTIVE, "--threads", 1, "-o", os.devnull, "--format", "npy"]
+    )
     return best(ours), _peer_process("backbone_draws", cells_file(space), round(2 * relaxation), EFFECTIVE)
 
 
@@ -78,7 +83,9 @@ def ising_samples(large: bool) -> Times:
     path = _real_file("CA-GrQc.txt") if large else scratch() / "karate.txt"
     tau = mcmix.ising(path, beta=0.3, ess=10_000, seed=1)["results"][0]["observables"]["energy"]["tau"]
     ours = process([*MCMIX, "ising", "--graph", path, "--beta", 0.3, "--threads", 1])
-    return best(ours, 5), _peer_process("openjij_run", edges_file(read_graph(path, {}, False).edges), 0.3, round(2 * tau * EFFECTIVE))
+    return best(ours, 5), _peer_process(
+        "openjij_run", edges_file(read_graph(path, {}, False).edges), 0.3, round(2 * tau * EFFECTIVE)
+    )
 
 
 def _on_threads(task: Any, job: Any, *arguments: Any) -> Times:

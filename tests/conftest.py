@@ -8,6 +8,13 @@ settings.load_profile("quick")
 pytest.register_assert_rewrite("helpers")
 
 
+@pytest.fixture
+def layout(request, monkeypatch):
+    """`lanes` is the bit layout with its trades side by side, which only larger matrices get by themselves."""
+    monkeypatch.setattr("mcmix.margins.lane_trades.uses_lanes", lambda height, width: request.param == "lanes")
+    return request.param.replace("lanes", "bits")
+
+
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -13,7 +13,7 @@ class Chain(Protocol):
     """A `@compiled` named tuple of arrays. Its writable arrays are its whole state."""
 
     def advance(self, rng: Rng, steps: int) -> None:
-        """Take steps. Splitting them over several calls must not change the outcome."""
+        """Take steps. A leg too long for one round is split over several calls, by counted work alone."""
 
 
 class Recorder(Protocol):

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from mcmix.errors import McmixError, UsageError
+from mcmix.io.columns import distinct_integers
 from mcmix.io.data import Entries, Links, Reading, chosen_draw, entries_of_array
 from mcmix.io.edge_lists import attribute_values, in_vertex_order, is_dimacs, read_dimacs, read_edge_list, read_pajek
-from mcmix.io.grid import NUMERIC, Grid, distinct_integers, grid_of_rows, read_grid
+from mcmix.io.grid import NUMERIC, Grid, grid_of_rows, read_grid
 from mcmix.io.matrices import (
     frame_as_entries,
     frame_as_grid,

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from mcmix.errors import McmixError
-from mcmix.io.fields import Fields, Row, lines_of
+from mcmix.io.columns import HEAD_LINES, read_columns
+from mcmix.io.fields import Fields, Row
 from mcmix.io.source import Array, Source
 from mcmix.io.text import NUMBER
 
@@ -61,44 +62,21 @@ class Grid:
 
     def _load_columns(self, fields: Fields, numbers: dict[str, int]) -> bool:
         """The fast way for a long, narrow file whose lines are all alike after the first few."""
-        head, text = list(islice(fields, 100)), self.source.text
-        (line, last), width = head[-1], len(head[-1][1])
-        start = sum(len(skipped) + 1 for skipped in islice(lines_of(text), line))
-        if not 1 <= width <= 8 or start >= len(text) or any(text.find(mark, start) >= 0 for mark in '"#%({'):
+        head = list(islice(fields, HEAD_LINES))
+        if (columns := read_columns(fields, head)) is None:
             return False
-        body = text[start:].encode()
-        kinds = [_column_type([row[place] for _, row in head[50:] if len(row) == width]) for place in range(width)]
-        if "i8" in kinds and _has_padded_integer(body):
-            kinds = [kind.replace("i8", "i4") for kind in kinds]
-        converters = {place: numbers.__getitem__ for place, kind in enumerate(kinds) if kind == "i4"}
         ids, widths = self._load(head, numbers)
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                dtype = [(str(place), kind) for place, kind in enumerate(kinds)]
-                table = np.loadtxt(
-                    io.BytesIO(body), dtype, None, fields.delimiter, converters, encoding="utf-8", ndmin=1
-                )
-        except ValueError:
-            table = None
-        del body
-        if table is None or not all(np.isfinite(table[name]).all() for name, kind in dtype if kind == "f8"):
-            self.breaks = []
-            return False
-        self.ids = np.empty(len(ids) + len(table) * width, np.int32)
-        self.ids[: len(ids)], columns = ids, self.ids[len(ids) :].reshape(-1, width).T
-        for place in sorted(range(width), key=lambda place: kinds[place] == "f8"):
-            column = table[str(place)]
-            if kinds[place] == "f8":
-                columns[place] = len(numbers) + len(self._parsed) + np.arange(len(column), dtype=np.int32)
-                self._parsed = np.append(self._parsed, column)
-            elif kinds[place] == "i8":
-                distinct, positions = distinct_integers(column)
-                words = map(numbers.__getitem__, map(str, distinct.tolist()))
-                columns[place] = np.fromiter(words, np.int32, len(distinct))[positions]
-            else:
-                columns[place] = column
-        self.widths = np.append(widths, np.full(len(table), width, np.int32))
-        return bool(last)
+        self.ids = np.empty(len(ids) + len(columns) * len(columns[0][1]), np.int32)
+        self.ids[: len(ids)], targets = ids, self.ids[len(ids) :].reshape(-1, len(columns)).T
+        for target, (words, values) in zip(targets, columns, strict=True):
+            if words is not None:
+                target[:] = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))[values]
+        for target, (words, values) in zip(targets, columns, strict=True):
+            if words is None:
+                target[:] = len(numbers) + len(self._parsed) + np.arange(len(values), dtype=np.int32)
+                self._parsed = np.append(self._parsed, values)
+        self.widths = np.append(widths, np.full(targets.shape[1], len(columns), np.int32))
+        return True
 
     def _tidy_words(self) -> None:
         """Drop the space around words, and the apostrophe that keeps a spreadsheet from running one."""
@@ -176,34 +154,6 @@ class Grid:
 
 def _is_filled(row: list[str]) -> bool:
     return any(map(str.strip, row))
-
-
-def _column_type(sample: list[str]) -> str:
-    """i8 for integers, f8 for decimals, and i4 for the ids of any other words."""
-    if all(re.fullmatch(r"-?\d{1,18}", word, re.ASCII) for word in sample):
-        return "i8"
-    is_decimal = all(NUMBER.fullmatch(word) and "," not in word for word in sample)
-    return "f8" if is_decimal and len(set(sample)) > 0.8 * len(sample) else "i4"
-
-
-def _has_padded_integer(body: bytes) -> bool:
-    """007 and +7 are other labels than 7."""
-    for start in range(0, len(body), 1 << 20):
-        piece = np.frombuffer((b"" if start else b"\n") + body[max(start - 2, 0) : start + (1 << 20)], np.uint8)
-        is_first = (piece[:-2] < ord("-")) | (piece[:-2] == ord(";")) | (piece[:-2] == ord("|"))
-        is_pad = (piece[1:-1] == ord("0")) | (piece[1:-1] == ord("+"))
-        if (is_first & is_pad & (piece[2:] - np.uint8(ord("0")) < 10)).any():
-            return True
-    return False
-
-
-def distinct_integers(values: Array) -> tuple[Array, Array]:
-    """As `np.unique` with its inverse, without a sort where the values are dense."""
-    if not len(values) or values.min() < 0 or values.max() > 4 * len(values) + 1000:
-        return np.unique(values, return_inverse=True)
-    present = np.zeros(int(values.max()) + 1, bool)
-    present[values] = True
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[values]
 
 
 def in_order_of_appearance(ids: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcmix.margins.bit_rows import bit_rows, stride_for
-from mcmix.margins.curveball import Curveball, tuned_pairs, turns_of, uniform_pairs
+from mcmix.margins.curveball import curveball, tuned_pairs, turns_of, uniform_pairs
 from mcmix.margins.global_curveball import global_curveball
 from mcmix.margins.loops import loop_curveball, trades_connect
 from mcmix.margins.loose import scatter
@@ -60,10 +60,8 @@ def _tuned_work(space: Space, layout: str) -> float:
 
 
 def _tuned_curveball(space: Space, rows: Any) -> Any:
-    pairs = tuned_pairs(space.row_sums, space.shape[1])
-    if len(space.forbidden) and not space.symmetric:
-        return loop_curveball(space, rows, pairs)
-    return Curveball(rows, pairs)
+    trades = curveball(rows, tuned_pairs(space.row_sums, space.shape[1]))
+    return loop_curveball(space, trades) if len(space.forbidden) and not space.symmetric else trades
 
 
 def _scan_work(space: Space, layout: str) -> float:
@@ -79,7 +77,7 @@ ALGORITHMS = {
         Algorithm(
             "curveball",
             "trade",
-            lambda space, rows: Curveball(rows, uniform_pairs(space.shape[0])),
+            lambda space, rows: curveball(rows, uniform_pairs(space.shape[0])),
             _trade_work,
             lambda space: space.shape[0] / 2,
         ),

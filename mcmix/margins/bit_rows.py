@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcmix.margins.lane_trades import TradeBatch, new_batch
 from mcmix.margins.space import Space
-from mcmix.native.bits import ALL, ONE, ZERO, bit_at, deposit, flip_bit, lowest_bit, popcount, prefetch
+from mcmix.native.bits import ALL, ONE, ZERO, bit_at, deposit, flip_bit, lowest_bit, popcount
 from mcmix.native.jit import Array, Word, aligned_zeros, compiled, frozen, inline, kernel, signed, unsigned
 from mcmix.native.rng import LANES, Rng
 from mcmix.native.subset import TABLE_BITS, Dealer, bits_from, new_dealer
@@ -20,6 +21,7 @@ class BitRows(NamedTuple):
     width: int
     stride: int
     dealer: Dealer
+    batch: TradeBatch
 
     def is_open(self, row: int, col: int) -> bool:
         """Whether the cell is an allowed zero."""
@@ -66,29 +68,13 @@ class BitRows(NamedTuple):
             counts = counts + popcount(block) + (popcount(upper_only) << 32)  # both counts in one sum
         return total(counts) & 0xFFFFFFFF, total(counts) >> 32
 
-    def locate(self, row: int) -> None:
-        """Fetch what `expect` will need: nothing, since rows lie at known places."""
-
-    def expect(self, row: int) -> None:
-        """Fetch a row that is about to be traded."""
-        prefetch(self.data, row * self.stride)
-
-    def trade(self, rng: Rng, upper: int, lower: int) -> None:
-        """Deal out afresh the columns that only one of the two rows has."""
-        top, bottom = upper * self.stride, lower * self.stride
-        size, kept = self.count_exclusive(upper, lower)
-        if self.stride == 1 and size <= TABLE_BITS:
-            subset = self.dealer.small_subset(rng, size, kept)
-            _hand_out(self, top, bottom, subset, _exclusive_word(self, top, bottom))
+    def trade_pairs(self, rng: Rng, order: Array) -> None:
+        """One trade for each two rows of `order`, in turn."""
+        if len(self.batch.words):
+            self.batch.trade_in_lanes(rng, self.data, self.forbidden, self.stride, order)
             return
-        if kept == 0 or kept == size:
-            return
-        self.dealer.deal(rng, size, kept)
-        dealt = 0
-        for word in range((self.width + 63) >> 6):
-            exclusive = _exclusive_word(self, top + word, bottom + word)
-            _hand_out(self, top + word, bottom + word, bits_from(self.dealer.bits, dealt), exclusive)
-            dealt += popcount(exclusive)
+        for place in range(0, len(order) - 1, 2):
+            _trade(self, rng, signed(order[place]), signed(order[place + 1]))
 
     def list_ones(self, row_ids: Array, col_ids: Array, cells: Array) -> None:
         """Write each one as a packed cell, the sum of its row's and its column's identifier."""
@@ -101,6 +87,25 @@ class BitRows(NamedTuple):
                     cells[count] = row_id + col_ids[unsigned(word * 64 + lowest_bit(bits))]
                     bits &= bits - ONE
                     count += ONE
+
+
+@inline
+def _trade(rows: BitRows, rng: Rng, upper: int, lower: int) -> None:
+    """Deal out afresh the columns that only one of the two rows has."""
+    top, bottom = upper * rows.stride, lower * rows.stride
+    size, kept = rows.count_exclusive(upper, lower)
+    if rows.stride == 1 and size <= TABLE_BITS:
+        subset = rows.dealer.small_subset(rng, size, kept)
+        _hand_out(rows, top, bottom, subset, _exclusive_word(rows, top, bottom))
+        return
+    if kept == 0 or kept == size:
+        return
+    rows.dealer.deal(rng, size, kept)
+    dealt = 0
+    for word in range((rows.width + 63) >> 6):
+        exclusive = _exclusive_word(rows, top + word, bottom + word)
+        _hand_out(rows, top + word, bottom + word, bits_from(rows.dealer.bits, dealt), exclusive)
+        dealt += popcount(exclusive)
 
 
 @inline
@@ -152,5 +157,5 @@ def bit_rows(space: Space) -> BitRows:
         _pack(frozen(cells), stride, words)
         return words
 
-    forbidden = frozen(packed(space.forbidden))
-    return BitRows(packed(space.ones), forbidden, frozen(space.row_sums), width, stride, new_dealer(width))
+    forbidden, batch = frozen(packed(space.forbidden)), new_batch(height, width)
+    return BitRows(packed(space.ones), forbidden, frozen(space.row_sums), width, stride, new_dealer(width), batch)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcmix.native.bits import choose
-from mcmix.native.jit import Array, compiled, frozen, signed, unsigned
+from mcmix.native.jit import Array, aligned_zeros, compiled, frozen, inline, signed, unsigned
 from mcmix.native.rng import Rng, below_two
 
 
@@ -52,8 +52,23 @@ def tuned_pairs(sums: Array, width: int) -> PairLaw:
 class Curveball(NamedTuple):
     rows: Any
     pairs: PairLaw
+    order: Array  # pairs are picked ahead, so that their rows can be fetched early or traded side by side
 
     def advance(self, rng: Rng, steps: int) -> None:
-        for _ in range(steps):
-            upper, lower = self.pairs.pick(rng)
-            self.rows.trade(rng, upper, lower)
+        take_trades(self, rng, steps)
+
+
+@inline
+def take_trades(chain: Any, rng: Rng, steps: int) -> None:
+    """For any chain with the fields of `Curveball`."""
+    order = chain.order
+    while steps:
+        count = min(steps, len(order) // 2)
+        for pair in range(count):
+            order[unsigned(2 * pair)], order[unsigned(2 * pair + 1)] = chain.pairs.pick(rng)
+        chain.rows.trade_pairs(rng, order[: 2 * count])
+        steps -= count
+
+
+def curveball(rows: Any, pairs: PairLaw) -> Curveball:
+    return Curveball(rows, pairs, aligned_zeros(512, np.uint32))

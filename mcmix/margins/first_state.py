@@ -76,12 +76,13 @@ class _Search(NamedTuple):
     via_row: Array  # for each column reached, the row that would take it
     via_col: Array  # for each row reached, the column that it would give up
     seen_in: Array  # for each row, the last search that reached it
+    is_listed: Array  # for each column, whether the row in hand has or forbids it
 
 
 @inline
-def _mark(rows: SparseRows, row: int, value: int) -> None:
+def _mark(rows: SparseRows, row: int, marks: Array, value: int) -> None:
     for slot in range(rows.starts[row], rows.starts[row + 1]):
-        rows.marks[rows.data[slot]] = value
+        marks[rows.data[slot]] = value
 
 
 @inline
@@ -93,17 +94,17 @@ def _augment(search: _Search, root: int, missing: int) -> bool:
     search.via_col[root] = no_col
     while True:
         search.seen_in[row] = missing
-        _mark(rows, row, 1)
+        _mark(rows, row, search.is_listed, 1)
         gap = missing - 1
-        while gap >= 0 and rows.marks[search.short[gap]]:
+        while gap >= 0 and search.is_listed[search.short[gap]]:
             gap -= 1
         for place in range(reached, len(unseen) if gap < 0 else 0):
             col = unseen[place]
-            if not rows.marks[col]:
+            if not search.is_listed[col]:
                 search.via_row[col] = row
                 unseen[place], unseen[reached] = unseen[reached], col
                 reached += 1
-        _mark(rows, row, 0)
+        _mark(rows, row, search.is_listed, 0)
         if gap >= 0:
             break
         while row == no_row or search.seen_in[row] == missing:
@@ -148,7 +149,7 @@ def _avoiding_forbidden(space: Space, random: np.random.Generator) -> Space:
         sparse_rows(Space((width, height + 1), in_cols)),
         random.permutation(lost[:, 1]),
         random.permutation(width),
-        *(np.zeros(size, np.int64) for size in (width, height, height)),
+        *(np.zeros(size, np.int64) for size in (width, height, height, width + 1)),
     )
     roots, batch = random.permutation(lost[:, 0]), 256  # in batches, so that Ctrl-C is heard
     for done in range(0, len(roots), batch):

@@ -7,10 +7,9 @@ import numpy as np
 from mcmix.engine.chain import Recorder, Walker
 from mcmix.engine.state import clone
 from mcmix.engine.threads import share_out
-from mcmix.native.jit import Array, compiled, inline, kernel, signed
+from mcmix.native.jit import Array, compiled, kernel
 from mcmix.native.rng import Rng, close_stream, new_stream, open_stream, shuffle
 
-_AHEAD = 8  # rows fetched before their turn
 _BLOCKS = 16
 
 
@@ -22,22 +21,11 @@ class GlobalCurveball(NamedTuple):
     def advance(self, rng: Rng, steps: int) -> None:
         for _ in range(steps):
             shuffle(rng, self.order)
-            _trade_in_order(self.rows, rng, self.order)
+            self.rows.trade_pairs(rng, self.order)  # in a graph their order matters, and it is uniform too
 
 
 def global_curveball(rows: Any) -> GlobalCurveball:
     return GlobalCurveball(rows, np.arange(len(rows.sums), dtype=np.uint32))
-
-
-@inline
-def _trade_in_order(rows: Any, rng: Rng, order: Array) -> None:
-    """In a graph, each trade sees the ones before it, so their order must be random too."""
-    for place in range(0, len(order) - 1, 2):
-        if place + 2 * _AHEAD + 1 < len(order):
-            for offset in range(2):
-                rows.locate(signed(order[place + 2 * _AHEAD + offset]))
-                rows.expect(signed(order[place + _AHEAD + offset]))
-        rows.trade(rng, signed(order[place]), signed(order[place + 1]))
 
 
 @kernel
@@ -50,7 +38,7 @@ def _shuffle(stream: Array, order: Array) -> None:
 @kernel
 def _trade_block(rows: Any, stream: Array, order: Array) -> None:
     rng = open_stream(stream)
-    _trade_in_order(rows, rng, order)
+    rows.trade_pairs(rng, order)
     close_stream(rng, stream)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcmix.margins.curveball import PairLaw
+from mcmix.margins.curveball import Curveball, PairLaw, take_trades
 from mcmix.margins.space import Space, by_row
 from mcmix.native.jit import Array, compiled, frozen, inline, signed
 from mcmix.native.rng import Rng, below, uniform
@@ -21,6 +21,7 @@ class LoopCurveball(NamedTuple):
 
     rows: Any
     pairs: PairLaw
+    order: Array
     loop_share: float
     worm_share: float
     candidates: Array  # runs of rows that include all those a column allows
@@ -29,15 +30,22 @@ class LoopCurveball(NamedTuple):
     visits: Array  # for each row and then each column, 1 + its place on the path; zero between moves
 
     def advance(self, rng: Rng, steps: int) -> None:
-        for _ in range(steps):
-            chance = uniform(rng)  # a fixed alternation of moves would not be reversible
-            if chance >= self.loop_share + self.worm_share:
-                upper, lower = self.pairs.pick(rng)
-                self.rows.trade(rng, upper, lower)
-            elif chance < self.loop_share:
+        """Each step's kind is drawn afresh, because a fixed alternation would not be reversible."""
+        while steps:
+            trades, chance = 0, 1.0
+            for _ in range(steps):
+                chance = uniform(rng)
+                if chance < self.loop_share + self.worm_share:
+                    break
+                trades += 1
+            take_trades(self, rng, trades)
+            if trades == steps:
+                return
+            if chance < self.loop_share:
                 _loop(self, rng)
             else:
                 _worm(self, rng)
+            steps -= trades + 1
 
 
 @inline
@@ -114,7 +122,7 @@ def trades_connect(space: Space) -> bool:
     return bool(is_matching) and not (space.shape == (3, 3) and len(rows) == 3 and len(space.ones) == 3)
 
 
-def loop_curveball(space: Space, rows: Any, pairs: PairLaw) -> LoopCurveball:
+def loop_curveball(space: Space, trades: Curveball) -> LoopCurveball:
     height, width = space.shape
     candidates, runs = np.arange(height), np.tile([0, height], (width, 1))
     if 2 * len(space.forbidden) > height * width:  # then the allowed cells are the shorter list
@@ -128,5 +136,5 @@ def loop_curveball(space: Space, rows: Any, pairs: PairLaw) -> LoopCurveball:
         loop_share, worm_share, longest = loop_share / 16, 0.0, height
     path, visits = np.zeros((longest, 3), np.int32), np.zeros(height + width, np.int32)
     return LoopCurveball(
-        rows, pairs, loop_share, worm_share, frozen(candidates, np.uint32), frozen(runs, np.int64), path, visits
+        *trades, loop_share, worm_share, frozen(candidates, np.uint32), frozen(runs, np.int64), path, visits
     )

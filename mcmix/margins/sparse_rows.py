@@ -15,6 +15,7 @@ from mcmix.native.subset import Dealer, bits_from, new_dealer
 from mcmix.native.vector import load
 
 _SCAN = 16  # columns compared at once
+_AHEAD = 6  # rows
 
 
 @compiled
@@ -24,8 +25,7 @@ class SparseRows(NamedTuple):
     sums: Array
     width: int
     twins: int  # where the second half of `data` begins, or 0 for a matrix
-    marks: Array  # zero between trades
-    exclusive: Array  # the slots being traded, the upper row's first
+    slot_of: Array  # scratch, for each column
     dealer: Dealer
 
     def find(self, row: int, col: int) -> int:
@@ -68,42 +68,51 @@ class SparseRows(NamedTuple):
             if 0 <= bottom < self.sums[lower] and self.is_open(lower, left):
                 self.exchange(upper, lower, self.starts[upper] + top, self.starts[lower] + bottom)
 
-    def locate(self, row: int) -> None:
-        """Fetch what `expect` will need."""
-        prefetch(self.starts, row)
-        prefetch(self.sums, row)
-
-    def expect(self, row: int) -> None:
-        """Fetch a row that is about to be traded."""
-        start = signed(self.starts[unsigned(row)])
-        prefetch(self.data, start)
-        prefetch(self.data, start + _SCAN)
-        prefetch(self.data, start + self.twins)
-
     def count_exclusive(self, upper: int, lower: int) -> tuple[int, int]:
-        """How many columns only one of the two rows has, and how many of them the upper has."""
-        kept = _list_exclusive(self, upper, lower, 0)
-        return _list_exclusive(self, lower, upper, kept), kept
+        """How many columns only one of the two rows has, and how many of them the upper has.
 
-    def trade(self, rng: Rng, upper: int, lower: int) -> None:
-        """Deal out afresh the columns that only one of the two rows has."""
-        size, kept = self.count_exclusive(upper, lower)
-        if kept == 0 or kept == size:
-            return
-        self.dealer.deal(rng, size, kept)
-        # The upper row's slots that were not drawn swap with the lower row's that were.
-        bits, lower_base, gained = self.dealer.bits, kept - 64, ZERO
-        for base in range(0, kept, 64):
-            lost = ~bits[unsigned(base >> 6)] & (ALL >> unsigned(max(base + 64 - kept, 0)))
-            for _ in range(popcount(lost)):
-                while not gained:
-                    lower_base += 64
-                    gained = bits_from(bits, lower_base)
-                top = signed(self.exclusive[unsigned(base + lowest_bit(lost))])
-                bottom = signed(self.exclusive[unsigned(lower_base + lowest_bit(gained))])
-                self.exchange(upper, lower, top, bottom)
-                lost &= lost - ONE
-                gained &= gained - ONE
+        They are moved to the end of each row's ones. That is seldom any work, since sparse rows share little.
+        """
+        data, slot_of = self.data, self.slot_of
+        top, top_end = unsigned(self.starts[unsigned(upper)]), unsigned(self.starts[unsigned(upper + 1)])
+        bottom, bottom_end = unsigned(self.starts[unsigned(lower)]), unsigned(self.starts[unsigned(lower + 1)])
+        top_ones, bottom_ones = (
+            top + unsigned(self.sums[unsigned(upper)]),
+            bottom + unsigned(self.sums[unsigned(lower)]),
+        )
+        slot = top
+        while slot < top_end:
+            slot_of[data[slot]] = slot
+            slot += ONE
+        slot, start = bottom, top
+        while slot < bottom_end:
+            other = unsigned(slot_of[data[slot]])
+            if other - start < top_end - start and data[other] == data[slot]:  # else it is left from another trade
+                if other < top_ones:
+                    slot_of[data[top]] = other
+                    self.exchange(upper, upper, signed(top), signed(other))
+                    top += ONE
+                if slot < bottom_ones:
+                    self.exchange(lower, lower, signed(bottom), signed(slot))
+                    bottom += ONE
+            slot += ONE
+        return signed(top_ones - top + bottom_ones - bottom), signed(top_ones - top)
+
+    def trade_pairs(self, rng: Rng, order: Array) -> None:
+        """One trade for each two rows of `order`, in turn. Rows are fetched a few trades ahead."""
+        for place in range(-2 * _AHEAD, len(order) - 1, 2):
+            for side in range(2):
+                if place + 2 * _AHEAD + side < len(order):
+                    row = signed(order[unsigned(place + 2 * _AHEAD + side)])
+                    prefetch(self.starts, row)
+                    prefetch(self.sums, row)
+                if 0 <= place + _AHEAD + side < len(order):
+                    start = signed(self.starts[order[unsigned(place + _AHEAD + side)]])
+                    prefetch(self.data, start)
+                    prefetch(self.data, start + _SCAN)
+                    prefetch(self.data, start + (self.twins or 2 * _SCAN))
+            if place >= 0:
+                _trade(self, rng, signed(order[unsigned(place)]), signed(order[unsigned(place + 1)]))
 
     def list_ones(self, row_ids: Array, col_ids: Array, cells: Array) -> None:
         """Write each one, or each edge once, as the sum of its row's and its column's identifier."""
@@ -127,19 +136,25 @@ def _join(rows: SparseRows, row: int, slot: int, twin: int) -> None:
 
 
 @inline
-def _list_exclusive(rows: SparseRows, row: int, other: int, count: int) -> int:
-    """Append the slots of the ones in `row` that `other` could take."""
-    data, marks = rows.data, rows.marks
-    first, end = rows.starts[unsigned(other)], rows.starts[unsigned(other + 1)]
-    for slot in range(first, end):
-        marks[data[slot]] = 1
-    start = rows.starts[unsigned(row)]
-    for slot in range(start, start + unsigned(rows.sums[unsigned(row)])):
-        rows.exclusive[unsigned(count)] = slot
-        count += 1 - marks[data[slot]]
-    for slot in range(first, end):
-        marks[data[slot]] = 0
-    return count
+def _trade(rows: SparseRows, rng: Rng, upper: int, lower: int) -> None:
+    """Deal out afresh the columns that only one of the two rows has."""
+    size, kept = rows.count_exclusive(upper, lower)
+    if kept == 0 or kept == size:
+        return
+    top = signed(rows.starts[unsigned(upper)]) + rows.sums[unsigned(upper)] - kept
+    bottom = signed(rows.starts[unsigned(lower)]) + rows.sums[unsigned(lower)] - size
+    rows.dealer.deal(rng, size, kept)
+    # The upper row's slots that were not drawn swap with the lower row's that were.
+    bits, lower_base, gained = rows.dealer.bits, kept - 64, ZERO
+    for base in range(0, kept, 64):
+        lost = ~bits[unsigned(base >> 6)] & (ALL >> unsigned(max(base + 64 - kept, 0)))
+        for _ in range(popcount(lost)):
+            while not gained:
+                lower_base += 64
+                gained = bits_from(bits, lower_base)
+            rows.exchange(upper, lower, top + base + lowest_bit(lost), bottom + lower_base + lowest_bit(gained))
+            lost &= lost - ONE
+            gained &= gained - ONE
 
 
 def slots_of_ones(starts: Array, sums: Array) -> tuple[Array, Array]:
@@ -162,5 +177,5 @@ def sparse_rows(space: Space) -> SparseRows:
     if twins:
         data[twins + slots] = slots[np.argsort(cell_keys(np.stack([cols, rows], axis=1)))]
     largest = 2 * int(sums.max(initial=0)) + 1
-    marks, exclusive = aligned_zeros(width, np.uint8), aligned_zeros(largest, np.uint32)
-    return SparseRows(data, frozen(starts), frozen(sums), width, twins, marks, exclusive, new_dealer(largest))
+    slot_of = aligned_zeros(width, np.uint32)
+    return SparseRows(data, frozen(starts), frozen(sums), width, twins, slot_of, new_dealer(largest))

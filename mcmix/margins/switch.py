@@ -6,7 +6,8 @@ import numpy as np
 
 from mcmix.margins.space import Space
 from mcmix.margins.sparse_rows import SparseRows, slots_of_ones
-from mcmix.native.jit import Array, compiled, frozen, inline, signed, unsigned
+from mcmix.native.bits import prefetch
+from mcmix.native.jit import Array, aligned_zeros, compiled, frozen, inline, signed, unsigned
 from mcmix.native.rng import Rng, below, distinct_pair, uniform
 
 
@@ -69,20 +70,31 @@ class EdgeSwitch(NamedTuple):
 
     rows: SparseRows
     ones: Array  # the row and the slot of each
+    picks: Array  # a batch of ones, picked ahead so that what their switches need can be fetched early
 
     def advance(self, rng: Rng, steps: int) -> None:
-        rows, ones = self.rows, self.ones
+        rows, ones, picks = self.rows, self.ones, self.picks
         while steps:
-            first, second = distinct_pair(rng, len(ones))
-            upper, top = signed(ones[unsigned(first), 0]), signed(ones[unsigned(first), 1])
-            lower, bottom = signed(ones[unsigned(second), 0]), signed(ones[unsigned(second), 1])
-            left, right = signed(rows.data[unsigned(top)]), signed(rows.data[unsigned(bottom)])
-            if rows.twins and left == lower and right == upper:
-                continue  # the two ends of one edge are not a pair of edges
-            if rows.is_open(upper, right) and rows.is_open(lower, left):
-                rows.exchange(upper, lower, top, bottom)
-            steps -= 1
+            count = 2 * min(steps, len(picks) // 2)
+            for place in range(0, count, 2):
+                picks[place], picks[place + 1] = distinct_pair(rng, len(ones))
+                prefetch(ones, 2 * signed(picks[place]))
+                prefetch(ones, 2 * signed(picks[place + 1]))
+            for pick in picks[:count]:
+                prefetch(rows.starts, signed(ones[pick, 0]))
+                prefetch(rows.data, signed(ones[pick, 1]))
+                prefetch(rows.data, signed(ones[pick, 1]) + rows.twins)
+            for place in range(0, count, 2):
+                upper, top = signed(ones[picks[place], 0]), signed(ones[picks[place], 1])
+                lower, bottom = signed(ones[picks[place + 1], 0]), signed(ones[picks[place + 1], 1])
+                left, right = signed(rows.data[unsigned(top)]), signed(rows.data[unsigned(bottom)])
+                if rows.twins and left == lower and right == upper:
+                    continue  # the two ends of one edge are not a pair of edges
+                if rows.is_open(upper, right) and rows.is_open(lower, left):
+                    rows.exchange(upper, lower, top, bottom)
+                steps -= 1
 
 
 def edge_switch(rows: SparseRows) -> EdgeSwitch:
-    return EdgeSwitch(rows, frozen(np.stack(slots_of_ones(rows.starts, rows.sums), axis=1)))
+    ones = frozen(np.stack(slots_of_ones(rows.starts, rows.sums), axis=1))
+    return EdgeSwitch(rows, ones, aligned_zeros(64, np.uint32))

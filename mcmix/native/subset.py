@@ -8,7 +8,7 @@ import numpy as np
 
 from mcmix.native.bits import ALL, ONE, ZERO, bit_length, popcount
 from mcmix.native.jit import Array, Word, aligned_zeros, compiled, frozen, inline, signed, unsigned
-from mcmix.native.rng import LANES, Rng, below, next_words
+from mcmix.native.rng import LANES, Rng, below, next_word, next_words
 from mcmix.native.vector import load, repeat, store, total
 
 TABLE_BITS = 16
@@ -37,6 +37,9 @@ class Dealer(NamedTuple):
         if size <= TABLE_BITS:
             self.bits[0] = self.small_subset(rng, size, chosen)
             return
+        if size <= 128:
+            self.bits[0], self.bits[1] = _highest_keys(rng, size, chosen)
+            return
         minority = min(chosen, size - chosen)
         background = ZERO if minority == chosen else ALL
         missing = minority - _scatter_minority(self, rng, size, minority, background)
@@ -48,6 +51,21 @@ class Dealer(NamedTuple):
             flip = ~(word ^ surplus_kind) & (ONE << unsigned(position & 63))
             self.bits[unsigned(position >> 6)] = word ^ flip
             missing -= flip != ZERO
+
+
+@inline
+def _highest_keys(rng: Rng, size: int, chosen: int) -> tuple[Word, Word]:
+    """For two words: give each place a random key, one bit at a time, and take the highest."""
+    low, high = ALL >> unsigned(max(64 - size, 0)), ALL >> unsigned(128 - size) if size > 64 else ZERO
+    low_taken = high_taken = ZERO
+    while chosen:
+        low_higher, high_higher = low & next_word(rng), high & next_word(rng)
+        count = popcount(low_higher) + popcount(high_higher)
+        taken = ZERO - unsigned(count <= chosen)
+        low_taken, high_taken = low_taken | (low_higher & taken), high_taken | (high_higher & taken)
+        low, high = (low & taken) ^ low_higher, (high & taken) ^ high_higher
+        chosen -= count & signed(taken)
+    return low_taken, high_taken
 
 
 @inline

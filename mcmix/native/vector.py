@@ -67,6 +67,7 @@ def _define(name: str, on_integers: str, on_floats: str = "", comparison: str = 
 _define("add", "add", "fadd")
 _define("sub", "sub", "fsub")
 _define("mul", "mul", "fmul")
+_define("truediv", "udiv", "fdiv")
 _define("and_", "and_")
 _define("or_", "or_")
 _define("xor", "xor")
@@ -143,6 +144,28 @@ def reinterpret(typer: Any, vector: Any, dtype: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(kind))
 
     return kind(vector, dtype), emit
+
+
+@primitive
+def multiply_add(typer: Any, vector: Any, factor: Any, term: Any) -> Any:
+    """`vector * factor + term` for floats, rounded once on every processor."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = [_broadcast(context, builder, *pair, vector) for pair in zip(values, signature.args, strict=True)]
+        return call_llvm(builder, f"llvm.fma.v{vector.lanes}f{vector.dtype.bitwidth}", lanes[0].type, lanes)
+
+    return vector(vector, factor, term), emit
+
+
+@primitive
+def to_floats(typer: Any, vector: Any) -> Any:
+    """Unsigned integers as float32."""
+    kind = VectorType(types.float32, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.uitofp(values[0], context.get_value_type(kind))
+
+    return kind(vector), emit
 
 
 @primitive

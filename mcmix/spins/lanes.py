@@ -12,7 +12,7 @@ import numpy as np
 from mcmix.native.bits import ONE, lowest_bit
 from mcmix.native.jit import Array, Word, aligned_zeros, compiled, frozen, inline, signed, unsigned
 from mcmix.native.rng import Rng, next_words, uniform
-from mcmix.native.vector import Vector, load, reinterpret, repeat, select, store
+from mcmix.native.vector import Vector, load, multiply_add, reinterpret, repeat, select, store, to_floats
 from mcmix.spins.heat_bath import takes_minus
 from mcmix.spins.model import Model
 from mcmix.spins.spins import SpinRecorder
@@ -22,26 +22,29 @@ CUBIC = (0.99992807, 0.69326098, 0.24261112, 0.05517167)  # 2^x on [−½, ½], 
 CUBIC_ERROR = 1e-4
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits of a float32
 _LARGEST_POWER = 60.0
+_LEVELS = 2.0**16
 
 
 @compiled
 class Lanes(NamedTuple):
     words: Array  # for each vertex, the lanes where it is minus
     betas: Array
-    scales: Array  # 2β·log₂e in units of the largest coupling
+    scales: Array  # 4β·log₂e in units of the largest coupling
     starts: Array
     neighbours: Array
     couplings: Array  # for each neighbour
     rough_couplings: Array  # in units of the largest
-    doubts: Array  # for each vertex, a bound on the relative error of its rough odds
+    offsets: Array  # for each vertex, minus half their sum
+    doubts: Array  # for each vertex, how close a uniform must be to the rough chance to need a second look
     unit: float
     pinned: int
     ghosts: int
     noise: Array
+    counts: Array  # scratch, for each lane
 
     def set_beta(self, lane: int, beta: float) -> None:
         self.betas[lane] = beta
-        self.scales[lane] = min(2 * beta * self.unit / math.log(2.0), 1e25)
+        self.scales[lane] = min(4 * beta * self.unit / math.log(2.0), 1e25)
 
     def advance(self, rng: Rng, steps: int) -> None:
         for _ in range(steps):
@@ -64,11 +67,11 @@ class Lanes(NamedTuple):
         vertices, minus = len(self.words) - self.ghosts, repeat(np.int32(0), WIDTH)
         for word in self.words:
             minus = select(word, minus + 1, minus)
-        store(self.noise, 0, reinterpret(minus, np.uint32))
+        store(self.counts, 0, minus)
         self.energies_into(recorder.energies[draw])
         for lane in range(WIDTH):
             recorder.energies[draw, lane] /= vertices
-            recorder.magnetizations[draw, lane] = (vertices - 2 * signed(self.noise[lane])) / vertices
+            recorder.magnetizations[draw, lane] = (vertices - 2 * signed(self.counts[lane])) / vertices
         for vertex in range(recorder.states.shape[1]):
             store(recorder.states[draw, vertex], 0, select(self.words[vertex], repeat(np.uint8(1), WIDTH), 0))
 
@@ -79,30 +82,29 @@ def _power_of_two(exponent: Vector) -> Vector:
     exponent = select(exponent > -_LARGEST_POWER, exponent, -_LARGEST_POWER)
     rounded = exponent + _ROUNDER
     rest = exponent - (rounded - _ROUNDER)
-    power = ((rest * CUBIC[3] + CUBIC[2]) * rest + CUBIC[1]) * rest + CUBIC[0]
+    power = multiply_add(multiply_add(multiply_add(rest, CUBIC[3], CUBIC[2]), rest, CUBIC[1]), rest, CUBIC[0])
     return reinterpret(reinterpret(power, np.uint32) + (reinterpret(rounded, np.uint32) << 23), np.float32)
 
 
 @inline
 def _redraw(lanes: Lanes, rng: Rng, vertex: Word) -> None:
     words, start, end = lanes.words, unsigned(lanes.starts[vertex]), unsigned(lanes.starts[vertex + ONE])
-    against, total, slot = repeat(np.float32(0), WIDTH), np.float32(0), start
+    against, slot = repeat(lanes.offsets[vertex], WIDTH), start
     while slot < end:
         against = select(words[lanes.neighbours[slot]], against + lanes.rough_couplings[slot], against)
-        total += lanes.rough_couplings[slot]
         slot += ONE
-    for quarter in range(0, WIDTH, 16):
-        store(lanes.noise, quarter, reinterpret(next_words(rng), np.uint32) >> 9)
-    chance = reinterpret(load(lanes.noise, 0, WIDTH) | 0x3F800000, np.float32) - 1.0  # its first 23 bits
-    outcomes = _power_of_two((against + against - total) * load(lanes.scales, 0, WIDTH)) + 1.0
-    excess = chance * outcomes - 1.0
-    distance = reinterpret(reinterpret(excess, np.uint32) & 0x7FFFFFFF, np.float32)
-    minus, in_doubt = excess > 0.0, distance < outcomes * 2.0**-22 + lanes.doubts[vertex]
+    for half in range(0, WIDTH, 32):
+        store(lanes.noise, half, reinterpret(next_words(rng), np.uint16))
+    # In units of 2⁻¹⁶: the first 16 bits of each uniform, less the chance of plus.
+    plus = repeat(np.float32(_LEVELS), WIDTH) / (_power_of_two(against * load(lanes.scales, 0, WIDTH)) + 1.0)
+    excess = to_floats(load(lanes.noise, 0, WIDTH)) - plus
+    minus = excess > lanes.doubts[vertex]
+    in_doubt = minus ^ (excess > -lanes.doubts[vertex])
     while in_doubt:
         lane, field = unsigned(lowest_bit(in_doubt)), 0.0
         for slot in range(start, end):
             field += lanes.couplings[slot] * (1 - 2 * signed((words[lanes.neighbours[slot]] >> lane) & ONE))
-        is_minus = takes_minus((lanes.noise[lane] + uniform(rng)) * 2.0**-23, 2 * lanes.betas[lane] * field)
+        is_minus = takes_minus((lanes.noise[lane] + uniform(rng)) / _LEVELS, 2 * lanes.betas[lane] * field)
         minus = (minus & ~(ONE << lane)) | (unsigned(is_minus) << lane)
         in_doubt &= in_doubt - ONE
     words[vertex] = minus
@@ -115,7 +117,7 @@ def new_lanes(model: Model, beta: float) -> Lanes:
     unit = float(strengths.max(initial=0)) or 1.0
     # Sums of ±1 are exact. Other sums gather a rounding error at each term.
     rounding = 0 if model.has_one_strength else 2.0**-22 * (np.diff(starts) + 2)
-    drift = np.minimum(2 * beta * model.at_vertices(strengths) * rounding, 60)
+    drift = np.minimum(2 * beta * model.at_vertices(strengths) * rounding, 8)
     lanes = Lanes(
         aligned_zeros(model.size, np.uint64),
         np.zeros(WIDTH),
@@ -124,11 +126,14 @@ def new_lanes(model: Model, beta: float) -> Lanes:
         neighbours,
         frozen(model.couplings[edges]),
         frozen((model.couplings / unit)[edges], np.float32),
-        frozen(1.5 * CUBIC_ERROR + 2 * np.expm1(drift), np.float32),
+        frozen(model.at_vertices(model.couplings / unit) / -2, np.float32),
+        # An error in the log odds moves the chance by a quarter as much, and the uniform's unseen bits add 1.
+        frozen(_LEVELS * (1.5 * CUBIC_ERROR + drift) / 4 + 1.1, np.float32),
         unit,
         len(model.pinned),
         int(model.has_ghost),
-        aligned_zeros(WIDTH, np.uint32),
+        aligned_zeros(WIDTH, np.uint16),
+        aligned_zeros(WIDTH, np.int32),
     )
     for lane in range(WIDTH):
         lanes.set_beta(lane, beta)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcmix.native.bits import ONE, ZERO
+from mcmix.native.bits import ONE, ZERO, prefetch
 from mcmix.native.jit import Array, compiled, frozen, inline, kernel, signed, unsigned
 from mcmix.native.rng import Rng, below_two, close_stream, next_word, open_stream, threshold
 from mcmix.spins.model import Model
@@ -12,6 +12,7 @@ from mcmix.spins.percolation import bond_probabilities
 from mcmix.spins.spins import SpinRecorder, Spins, new_spins
 
 _IN_CLUSTER = 128  # a bit that no colour uses
+_AHEAD = np.uint64(6)
 
 
 @compiled
@@ -53,6 +54,9 @@ def _flip_cluster(chain: Wolff, rng: Rng) -> int:
             change = 0
             break
         done += ONE
+        # Entries past the end are left from earlier clusters, and harmless.
+        prefetch(chain.starts, signed(cluster[done + _AHEAD + _AHEAD]))
+        prefetch(chain.neighbours, signed(chain.starts[cluster[done + _AHEAD]]))
         own = colours[vertex] ^ _IN_CLUSTER
         for slot in range(chain.starts[vertex], chain.starts[vertex + ONE]):
             other = chain.neighbours[slot]
@@ -86,7 +90,7 @@ def wolff(model: Model, beta: float, stream: Array | None) -> Wolff:
         neighbours,
         frozen(limits if model.has_one_strength else limits[edges]),
         frozen((model.couplings < 0)[edges] if model.has_negative else [0], np.uint8),
-        np.zeros(model.size + 1, np.uint32),
+        np.zeros(model.size + 2 * int(_AHEAD) + 1, np.uint32),
         1,
         stream is not None,
     )

@@ -1,5 +1,6 @@
 """Every chain's kernel against its transition matrix, and a biased chain that must fail the same test."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ MATRIX = np.array([[1, 1, 0, 0], [1, 0, 1, 1], [0, 1, 0, 0], [0, 0, 1, 1], [1, 0
 FORBIDDEN = np.array([[0, 0, 1, 0], [0, 0, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0], [0, 0, 0, 0]])
 CHAINS = {**margins.ALGORITHMS, "gamma": margins.gamma_switch(0.2)}
 CASES = [(name, layout) for name, algorithm in CHAINS.items() for layout in algorithm.layouts]
+CASES += [("curveball", "lanes"), ("global-curveball", "lanes")]
 
 
 def agreement(outcomes, law):
@@ -64,15 +66,16 @@ def matrix_law(name, space, steps=1):
     return {frozenset(fixed | cells(words)): chance for words, chance in zip(states.words, law, strict=True)}
 
 
+@pytest.mark.parametrize("steps", [1, 3])
 @pytest.mark.parametrize("forbidden", [None, FORBIDDEN])
-@pytest.mark.parametrize(("name", "layout"), CASES)
-def test_matrix_chains(name, layout, forbidden):
+@pytest.mark.parametrize(("name", "layout"), CASES, indirect=["layout"])
+def test_matrix_chains(name, layout, forbidden, steps):
     space = space_of(MATRIX, forbidden)
-    assert agreement(repeated_steps(CHAINS[name], layout, space), matrix_law(name, space)) > FALSE_ALARM
+    assert agreement(repeated_steps(CHAINS[name], layout, space, steps), matrix_law(name, space, steps)) > FALSE_ALARM
 
 
 @pytest.mark.parametrize("width", [63, 64, 65, 129, 513])
-@pytest.mark.parametrize(("name", "layout"), CASES)
+@pytest.mark.parametrize(("name", "layout"), CASES, indirect=["layout"])
 def test_matrix_chains_at_word_boundaries(name, layout, width):
     matrix, forbidden = np.zeros((2, 5, width), int)
     places = [0, width // 2, width - 2, width - 1]
@@ -82,13 +85,23 @@ def test_matrix_chains_at_word_boundaries(name, layout, width):
     assert agreement(outcomes, matrix_law(name, space, steps)) > FALSE_ALARM
 
 
+@pytest.mark.parametrize("layout", ["bits", "lanes", "sparse"], indirect=True)
+def test_a_full_batch_of_trades(layout):
+    """Twenty rows with one one each, in columns that share their place in a word. All ten trades are fair coins."""
+    matrix = np.zeros((20, 1280), int)
+    matrix[np.arange(20), 64 * np.arange(20)] = 1
+    outcomes = repeated_steps(CHAINS["global-curveball"], layout, space_of(matrix), trials=20_000)
+    swaps = [sum(col != 64 * row for row, col in state) // 2 for state in outcomes.elements()]
+    assert agreement(swaps, {count: math.comb(10, count) for count in range(11)}) > FALSE_ALARM
+
+
 def test_global_curveball_in_blocks():
     space = space_of(MATRIX)
     outcomes = repeated_steps(CHAINS["global-curveball"], "sparse", space, trials=3000, shared=True)
     assert agreement(outcomes, matrix_law("global-curveball", space)) > FALSE_ALARM
 
 
-@pytest.mark.parametrize("layout", ["bits", "sparse"])
+@pytest.mark.parametrize("layout", ["bits", "lanes", "sparse"], indirect=True)
 @pytest.mark.parametrize("forbidden", [0 * FORBIDDEN, FORBIDDEN, np.eye(5, 4, -2) * (1 - MATRIX)])
 def test_the_default_chain(layout, forbidden):
     space = space_of(MATRIX, forbidden)
@@ -118,6 +131,7 @@ class ImpatientCurveball(NamedTuple):
     """Draws a second pair when the first has nothing to trade, which is a classic bias."""
 
     rows: Any
+    order: Array
 
     def advance(self, rng, steps):
         for _ in range(steps):
@@ -125,11 +139,15 @@ class ImpatientCurveball(NamedTuple):
             size, kept = self.rows.count_exclusive(upper, lower)
             if kept in (0, size):
                 upper, lower = distinct_pair(rng, len(self.rows.sums))
-            self.rows.trade(rng, upper, lower)
+            self.order[0], self.order[1] = upper, lower
+            self.rows.trade_pairs(rng, self.order)
 
 
 def test_the_biased_control_fails():
-    space, biased = space_of(MATRIX), replace(CHAINS["curveball"], make=lambda space, rows: ImpatientCurveball(rows))
+    space, biased = (
+        space_of(MATRIX),
+        replace(CHAINS["curveball"], make=lambda space, rows: ImpatientCurveball(rows, np.zeros(2, np.uint32))),
+    )
     assert agreement(repeated_steps(biased, "bits", space), matrix_law("curveball", space)) < FALSE_ALARM
 
 

@@ -79,16 +79,16 @@ def first_rows(size, chosen, layout, draws):
     return np.sort(cols[:, :chosen])
 
 
-@pytest.mark.parametrize("layout", ["bits", "sparse"])
+@pytest.mark.parametrize("layout", ["bits", "lanes", "sparse"], indirect=True)
 @pytest.mark.parametrize(
-    ("size", "chosen"), [(9, 4), (16, 3), (17, 2), (17, 8), (20, 17), (65, 2), (129, 1), (130, 128)]
+    ("size", "chosen"), [(9, 4), (16, 3), (17, 2), (17, 8), (20, 17), (65, 2), (128, 2), (129, 1), (130, 128)]
 )
 def test_every_subset_is_equally_likely(size, chosen, layout):
     subsets = math.comb(size, chosen)
     assert_uniform(first_rows(size, chosen, layout, max(30 * subsets, 20_000)), subsets)
 
 
-@pytest.mark.parametrize("layout", ["bits", "sparse"])
+@pytest.mark.parametrize("layout", ["bits", "lanes", "sparse"], indirect=True)
 @pytest.mark.parametrize(("size", "chosen"), [(64, 32), (300, 40), (1100, 550), (1100, 1000), (2000, 12)])
 def test_large_subsets_favour_no_place(size, chosen, layout):
     draws, share = 4000, chosen / size

@@ -43,10 +43,10 @@ def written(name, **options):
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_threads_and_round_sizes_do_not_matter(name, monkeypatch):
+def test_threads_and_batch_sizes_do_not_matter(name, monkeypatch):
     expected = written(name, threads=1)
     assert written(name, threads=5) == expected
-    monkeypatch.setattr("mcmix.engine.runner.ROUND_WORK", 2e4)
+    monkeypatch.setattr("mcmix.engine.runner._ROUND_BYTES", 3000)
     assert written(name, threads=2) == expected
     assert written(name, seed=8) != expected
 
