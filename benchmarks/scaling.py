@@ -145,10 +145,9 @@ def main() -> None:
         if name.startswith(tuple(sys.argv[1:]) or ""):
             # Through a shell, because a direct child would inherit this process's peak memory.
             line, given = ["sh", "-c", '"$0" -m benchmarks.scaling --child; :', sys.executable], json.dumps(case())
-            runs = [
-                subprocess.run(line, input=given, stdout=subprocess.PIPE, text=True, check=True) for _ in range(1)
-            ] * 2
-            print(f"| `{name}` | {runs[1].stdout.strip()} |", flush=True)
+            for _ in range(2):
+                done = subprocess.run(line, input=given, stdout=subprocess.PIPE, text=True, check=True)
+            print(f"| `{name}` | {done.stdout.strip()} |", flush=True)
 
 
 if __name__ == "__main__":

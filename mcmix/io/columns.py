@@ -14,23 +14,28 @@ from mcmix.io.text import NUMBER
 HEAD_LINES = 100  # these may hold titles and a header, and are read the general way
 _MOST_COLUMNS, _LONGEST_WORD = 8, 48
 
-Column = tuple[list[str] | None, Array]
-"""The distinct words and each line's place among them; or None and each line's number."""
+
+class _IrregularError(ValueError):
+    """The general reader must take over."""
 
 
-def _type_of(sample: list[str], is_padded: bool) -> str:
-    if all(re.fullmatch(r"-?\d{1,18}", word, re.ASCII) for word in sample) and not is_padded:
-        return "i8"
-    is_decimal = all(NUMBER.fullmatch(word) and "," not in word for word in sample) and "." in "".join(sample)
-    if is_decimal and len(set(sample)) > 0.8 * len(sample):
-        return "f8"
-    return f"S{(max((len(word.encode()) for word in sample), default=0) + 1) // 8 * 8 + 8}"
+def _types(samples: list[tuple[str, ...]], is_padded: bool) -> list[str]:
+    """Decimals that seldom repeat are parsed. The other columns share one type, and so one list of words."""
+
+    def is_decimal(sample: tuple[str, ...]) -> bool:
+        is_varied = len(set(sample)) > 0.8 * len(sample) and "." in "".join(sample)
+        return is_varied and all(NUMBER.fullmatch(word) and "," not in word for word in sample)
+
+    words = [word for sample in samples if not is_decimal(sample) for word in sample]
+    are_integers = not is_padded and all(re.fullmatch(r"-?\d{1,18}", word, re.ASCII) for word in words)
+    shared = "i8" if are_integers else f"S{max((len(word.encode()) for word in words), default=0) // 8 * 8 + 8}"
+    return ["f8" if is_decimal(sample) else shared for sample in samples]
 
 
-def _has_padded_integer(body: bytes) -> bool:
+def _has_padded_integer(body: bytes, first: int) -> bool:
     """007 and +7 are other labels than 7."""
-    for start in range(0, len(body), 1 << 20):
-        piece = np.frombuffer((b"" if start else b"\n") + body[max(start - 2, 0) : start + (1 << 20)], np.uint8)
+    for start in range(first, len(body), 1 << 20):
+        piece = np.frombuffer(body[start - 1 : start + (1 << 20) + 1], np.uint8)
         is_first = (piece[:-2] < ord("-")) | (piece[:-2] == ord(";")) | (piece[:-2] == ord("|"))
         is_pad = (piece[1:-1] == ord("0")) | (piece[1:-1] == ord("+"))
         if (is_first & is_pad & (piece[2:] - np.uint8(ord("0")) < 10)).any():
@@ -47,65 +52,71 @@ def distinct_integers(values: Array) -> tuple[Array, Array]:
     return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[values]
 
 
-def _distinct_words(values: Array) -> Column | None:
+def _distinct_words(values: Array) -> tuple[Array, Array]:
     """Sorting a hash of each word is many times faster than sorting the words."""
-    words = np.ascontiguousarray(values).view(np.uint64).reshape(len(values), -1)
-    hashes = words[:, 0]
+    words = values[:, None].view(np.uint64)
+    hashes = words[:, 0].copy()
     for part in words.T[1:]:
-        hashes = (hashes ^ (hashes >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15) + part
+        hashes ^= hashes >> np.uint64(29)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes += part
     order = np.argsort(hashes)
-    hashes = hashes[order]
+    hashes.sort()
     is_first, places = np.append(True, hashes[1:] != hashes[:-1]), np.empty(len(values), np.int32)
-    places[order], distinct = np.cumsum(is_first, dtype=np.int32) - 1, words[order[is_first]]
-    if words.shape[1] > 1 and not (distinct.take(places, axis=0) == words).all():
-        return None
-    return b"\n".join(distinct.view(values.dtype).ravel().tolist()).decode().split("\n"), places
+    places[order], distinct = np.cumsum(is_first, dtype=np.int32) - 1, values[order[is_first]]
+    if words.shape[1] > 1 and (distinct[places] != values).any():
+        raise _IrregularError
+    return distinct, places
 
 
-def _column(values: Array) -> Column | None:
-    if values.dtype.kind == "f":
-        return (None, values.copy()) if np.isfinite(values).all() else None
-    if values.dtype.kind == "S":
-        return _distinct_words(values)
-    distinct, places = distinct_integers(values)
-    return list(map(str, distinct.tolist())), places
-
-
-def _table(body: bytes, types: list[str], delimiter: str | None) -> Array | None:
-    """Words keep their bytes. If one fills its field it may have been cut, and the field is widened."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            table = np.loadtxt(io.BytesIO(body), ",".join(types) + ",", None, delimiter, encoding="latin-1", ndmin=1)
-    except ValueError:
-        return None
+def _table(body: bytes, start: int, types: list[str], delimiter: str | None) -> list[Array]:
+    """Words keep their bytes. If one fills its field it may have been cut, and the fields are widened."""
+    (stream := io.BytesIO(body)).seek(start)
+    with warnings.catch_warnings(action="ignore"):
+        table = np.loadtxt(stream, ",".join(types) + ",", None, delimiter, encoding="latin-1", ndmin=1)
     columns = [table[name] for name in table.dtype.names or ()]
-    is_full = [column.dtype.kind == "S" and bool(column[:, None].view(np.uint8)[:, -1].any()) for column in columns]
-    if not any(is_full):
-        return table
-    wider = [
-        f"S{column.itemsize + 16}" if full else kind for column, full, kind in zip(columns, is_full, types, strict=True)
-    ]
-    return _table(body, wider, delimiter) if table.itemsize < _LONGEST_WORD * len(types) else None
+    if not len(table) or not all(np.isfinite(column).all() for column in columns if column.dtype.kind == "f"):
+        raise _IrregularError
+    for column in columns:
+        if column.dtype.kind == "S" and column[:, None].view(np.uint8)[:, -1].any():
+            if column.itemsize > _LONGEST_WORD:
+                raise _IrregularError
+            return _table(
+                body, start, [f"S{2 * column.itemsize}" if kind[0] == "S" else kind for kind in types], delimiter
+            )
+    return columns
 
 
-def read_columns(fields: Fields, head: list[Row]) -> list[Column] | None:
-    """The lines after `head`; None unless they are all alike, without quotes, comments or brackets."""
-    text, (line, last) = fields.source.text, head[-1] if head else (0, [])
+def _with_shared_words(columns: list[Array]) -> tuple[list[str], list[Array]]:
+    worded = [place for place, column in enumerate(columns) if column.dtype.kind != "f"]
+    if not worded:
+        return [], columns
+    are_integers = columns[worded[0]].dtype.kind == "i"
+    distinct = distinct_integers if are_integers else _distinct_words
+    own = {place: distinct(columns[place]) for place in worded}
+    words, shared = distinct(np.concatenate([values for values, _ in own.values()]))
+    for place, (values, places) in own.items():
+        columns[place], shared = shared[: len(values)].astype(np.int32)[places], shared[len(values) :]
+    return list(map(str if are_integers else bytes.decode, words.tolist())), columns
+
+
+def read_columns(fields: Fields, head: list[Row]) -> tuple[list[str], list[Array]] | None:
+    """The lines after `head`, as distinct words, and columns of places among them or of decimals.
+
+    None unless those lines are all alike, without quotes, comments or brackets.
+    """
+    text, data, (line, last) = fields.source.text, fields.source.data, head[-1] if head else (0, [])
     start = sum(len(skipped) + 1 for skipped in islice(lines_of(text), line))
-    if (
-        not 1 <= len(last) <= _MOST_COLUMNS
-        or start >= len(text)
-        or any(text.find(mark, start) >= 0 for mark in '"#%({')
-    ):
+    if not 1 <= len(last) <= _MOST_COLUMNS or any(text.find(mark, start) >= 0 for mark in '"#%({'):
         return None
-    body = text[start:].encode()
+    body = data if text.isascii() and len(text) == len(data) and b"\r" not in data else text.encode()
     if fields.delimiter is None and (b"\x85" in body or b"\xa0" in body):  # as Latin-1, these would pass for spaces
         return None
-    samples = zip(*(row for _, row in head[len(head) // 2 :] if len(row) == len(last)), strict=True)
-    is_padded = _has_padded_integer(body)
-    table = _table(body, [_type_of(list(sample), is_padded) for sample in samples], fields.delimiter)
-    del body
-    if table is None or not len(table):
+    start = len(text[:start].encode())
+    samples = list(zip(*(row for _, row in head[len(head) // 2 :] if len(row) == len(last)), strict=True))
+    try:
+        return _with_shared_words(
+            _table(body, start, _types(samples, _has_padded_integer(body, start)), fields.delimiter)
+        )
+    except ValueError:
         return None
-    columns = [_column(table[name]) for name in table.dtype.names or ()]
-    return None if None in columns else [column for column in columns if column]

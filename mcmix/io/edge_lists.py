@@ -18,17 +18,15 @@ _INTEGER = re.compile(r"-?[0-9]{1,100}")
 _ATTRIBUTE = re.compile(r"""['"](\w+)['"]\s*:\s*(?:np\.\w+\()?([^,})]*)""")
 
 
-def vertex_order(labels: list[str]) -> Array | None:
-    """Numeric order, where all labels are integers."""
-    if not all(map(_INTEGER.fullmatch, labels)):
-        return None
-    return np.argsort(np.array(list(map(int, labels))), kind="stable")
-
-
 def in_vertex_order(labels: list[str], ends: Array) -> tuple[list[str], Array]:
-    if (order := vertex_order(labels)) is None:
+    """Numeric order, where all labels are integers."""
+    try:
+        order = np.argsort(np.array(list(map(int, labels))), kind="stable")
+    except ValueError:
         return labels, ends.astype(np.uint32)
-    return list(map(labels.__getitem__, order.tolist())), np.argsort(order).astype(np.uint32)[ends]
+    places = np.empty(len(order), np.uint32)
+    places[order] = np.arange(len(order))
+    return np.array(labels, object)[order].tolist(), places[ends]
 
 
 def _size_line(grid: Grid, header: bool | None) -> int | None:
@@ -63,7 +61,7 @@ def _size_line(grid: Grid, header: bool | None) -> int | None:
 def _drop_commented_edges(records: Records) -> None:
     """`#word` starts a label, unless it looks like an edge that was switched off."""
     grid = records.grid
-    marked = [at for at, word in enumerate(grid.words) if word.startswith("#")]
+    marked = [at for at, word in enumerate(grid.words) if word.startswith("#")] if "#" in "".join(grid.words) else []
     if not marked or records.names or np.isin(records.second, marked).any():
         return
     is_marked = np.isin(records.first, marked)
@@ -131,9 +129,8 @@ def read_edge_list(grid: Grid, reading: Reading, weight: str | None, vertices: i
     _drop_commented_edges(records)
     if directed is None and not records.names and grid.delimiter is None:
         _check_no_adjacency_lists(records)
-    listed = np.stack([records.first, records.second], axis=1)
     paired = records.second != 0
-    distinct, places = in_order_of_appearance(listed.ravel())
+    distinct, places = in_order_of_appearance(np.stack([records.first, records.second], axis=1).ravel())
     places, labels = places.reshape(-1, 2), grid.words_of(distinct[distinct != 0])
     if not paired.all():
         places = places[paired] - (places[paired] > np.argmin(distinct))
@@ -156,8 +153,7 @@ def read_edge_list(grid: Grid, reading: Reading, weight: str | None, vertices: i
 def _check_no_adjacency_lists(records: Records) -> None:
     """With spaces for separators, further words are labels that hold spaces, or lists of neighbours."""
     grid, paired = records.grid, records.rows[records.second != 0]
-    widths = grid.widths[paired]
-    if len(paired) and np.ptp(widths):
+    if np.ptp(grid.widths) and len(paired) and np.ptp(widths := grid.widths[paired]):
         odd = paired[np.argmax(widths != np.bincount(widths).argmax())]
         if not any(word.startswith("{") for word in grid.row(paired[np.argmax(widths)])):
             usual = np.bincount(widths).argmax()

@@ -24,7 +24,7 @@ from mcmix.io.matrices import (
 )
 from mcmix.io.source import Array, Source, is_path, read_source
 from mcmix.io.tables import read_table
-from mcmix.margins.space import cell_keys, cells_of
+from mcmix.margins.space import both_ways, cell_keys, cells_of, cells_where, distinct_keys
 
 GRAPH_FORMATS = ("edges", "adjacency", "mtx", "gml", "graphml", "pajek", "dimacs", "jsonl")
 
@@ -189,61 +189,70 @@ def _read_links(graph: Any, reading: Reading, weight: str | None) -> Links:
     return read_edge_list(grid, reading, weight)
 
 
-def _distinct(keys: Array) -> Array:
-    keys = np.sort(keys)
-    return keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
+def _merged_weights(links: Links, is_kept: Array, keys: Array, weights: Array) -> Array:
+    """One weight for each distinct key, in their order. Sorts `keys` in place."""
 
+    def where(entry: Any) -> str:
+        return links.where(int(np.flatnonzero(is_kept)[entry]))
 
-def _merged_weights(links: Links, kept: Array, keys: Array, weights: Array) -> Array:
-    """One weight for each distinct key, in their order."""
     if not np.isfinite(weights).all():
-        raise McmixError(
-            f"{links.name}, {links.where(kept[np.argmin(np.isfinite(weights))])}: the weight is not a finite number"
-        )
+        raise McmixError(f"{links.name}, {where(np.argmin(np.isfinite(weights)))}: the weight is not a finite number")
     order = np.argsort(keys)
-    is_repeat = keys[order[1:]] == keys[order[:-1]]
-    if (clash := is_repeat & (weights[order[1:]] != weights[order[:-1]])).any():
+    keys.sort()
+    is_repeat, ordered = keys[1:] == keys[:-1], weights[order]
+    if (clash := is_repeat & (ordered[1:] != ordered[:-1])).any():
         both = np.sort(order[np.argmax(clash) :][:2])
-        edge = " – ".join(links.labels[end] for end in links.ends[kept[both[0]]])
-        shown = " and ".join(f"{weights[at]:.15g} at {links.where(int(kept[at]))}" for at in both)
+        edge = " – ".join(links.labels[end] for end in cells_of(keys[np.argmax(clash) :][:1])[0])
+        shown = " and ".join(f"{weights[entry]:.15g} at {where(entry)}" for entry in both)
         raise McmixError(
             f"{links.name}: the edge {edge} has two weights, {shown}; make them equal, or use --unweighted"
         )
-    return weights[order[np.append(True, ~is_repeat)]] if len(keys) else weights
+    return ordered[np.append(True, ~is_repeat)] if is_repeat.any() else ordered
+
+
+def _edge_keys(ends: Array) -> Array:
+    keys = cell_keys(ends)
+    return np.minimum(keys, cell_keys(ends[:, ::-1]), out=keys)
+
+
+def _is_directed(links: Links, ends: Array) -> bool:
+    if links.directed is None:
+        edges = len(distinct_keys(_edge_keys(ends)))
+        if 0 < (two_way := len(distinct_keys(cell_keys(ends))) - edges) < edges:
+            cause = f"{two_way:,} of its {edges:,} edges are listed both ways"
+            raise McmixError(f"{links.name}: {cause}; use --directed or --undirected")
+    return bool(links.directed)
 
 
 def read_graph(
     graph: Any, reading: Reading, directed: bool | None, weighted: bool = False, weight: str | None = None
 ) -> Graph:
-    """`directed` overrides the file. An edge of weight 0 is no edge."""
+    """`directed` overrides the file. An edge of weight 0 is dropped, unless the weights are wanted."""
     links, weights = _read_links(graph, reading, weight), None
     if not links.labels:
         raise McmixError(f"{links.name}: holds no vertices")
-    with suppress(*(() if weighted else (McmixError,))):
+    try:
         weights = links.weights()
+    except McmixError:
+        if weighted:
+            raise
     is_loop = links.ends[:, 0] == links.ends[:, 1]
     is_zero = np.zeros(1, bool) if weights is None else (weights == 0) & ~is_loop
-    kept = np.flatnonzero(~is_loop & (weighted | ~is_zero))
-    ends = links.ends if len(kept) == len(links.ends) else links.ends[kept]
-    keys, reversed_keys = cell_keys(ends), cell_keys(ends[:, ::-1])
-    arcs = _distinct(keys)
-    keys = np.minimum(keys, reversed_keys, out=keys)
-    edges = _distinct(keys)
-    both_ways = len(arcs) - len(edges)
-    if directed is None and links.directed is None and 0 < both_ways < len(edges):
-        raise McmixError(
-            f"{links.name}: {both_ways:,} of its {len(edges):,} edges are listed both ways; use --directed or --undirected"
-        )
-    directed = bool(links.directed if directed is None else directed)
-    if directed and links.directed is False:
-        arcs = _distinct(np.append(cell_keys(ends), cell_keys(ends[:, ::-1])))
-    about: dict[str, Any] = {
+    is_kept = ~is_loop & (weighted | ~is_zero)
+    ends = links.ends if is_kept.all() else cells_where(links.ends, is_kept)
+    directed = _is_directed(links, ends) if directed is None else directed
+    keys = cell_keys(both_ways(ends) if links.directed is False else ends) if directed else _edge_keys(ends)
+    merged = _merged_weights(links, is_kept, keys, weights[is_kept]) if weighted and weights is not None else None
+    edges = cells_of(distinct_keys(keys))
+    about = {
         "format": links.format,
         "vertices": len(links.labels),
-        "edges": len(arcs if directed else edges),
+        "edges": len(edges),
+        "directed": directed,
+        "loops_dropped": int(is_loop.sum()),
+        "zero_weights": int(is_zero.sum()),
+        "repeats_merged": len(keys) - len(edges),
+        "weights_ignored": weights is not None and not weighted and bool((weights != 1).any()),
+        "skipped": links.skipped,
     }
-    about |= {"directed": directed, "loops_dropped": int(is_loop.sum()), "zero_weights": int(is_zero.sum())}
-    about |= {"repeats_merged": max(len(kept) - about["edges"], 0), "skipped": links.skipped}
-    about["weights_ignored"] = weights is not None and not weighted and bool((weights != 1).any())
-    merged = _merged_weights(links, kept, keys, weights[kept]) if weighted and weights is not None else None
-    return Graph(links.name, links.labels, cells_of(arcs if directed else edges), directed, merged, about)
+    return Graph(links.name, links.labels, edges, directed, merged, about)

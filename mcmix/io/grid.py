@@ -8,7 +8,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import count, islice
+from itertools import compress, count, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -20,33 +20,48 @@ from mcmix.io.source import Array, Source
 from mcmix.io.text import NUMBER
 
 BLANK, MISSING, NUMERIC, TEXT = range(4)
-_MISSING = {"na", "nan", "n/a", "#n/a", "<na>", "null", "none", "?", "-", "."}
-_LOGICAL = dict.fromkeys(("true", "yes", "wahr", "vrai"), 1.0) | dict.fromkeys(("false", "no", "falsch", "faux"), 0.0)
+_MISSING = {
+    case(word)
+    for word in ("na", "n/a", "#n/a", "<na>", "null", "none", "nan", *"?-.")
+    for case in (str, str.upper, str.title)
+}
+_MISSING.add("NaN")
+_LOGICAL = {
+    case(word): value
+    for value, words in ((1.0, ("true", "yes", "wahr", "vrai")), (0.0, ("false", "no", "falsch", "faux")))
+    for word in words
+    for case in (str, str.upper, str.title)
+}
+_NUMBER_STARTS = frozenset("0123456789+-−.,")
 _GUARDED = re.compile(r"'+[-=+@]")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _LARGE_TEXT = 200_000
+_PIECE = 1 << 18
 
 
 def _number(word: str) -> float:
-    if NUMBER.fullmatch(word):
-        return float(word.replace(",", ".").replace("−", "-"))
-    return _LOGICAL.get(word.lower(), math.nan)
+    return float(word.replace(",", ".").replace("−", "-")) if NUMBER.fullmatch(word) else math.nan
 
 
 class Grid:
     """`ids` holds a word's number for every field, and 0 for an empty one. Empty rows are left out."""
 
     def __init__(self, source: Source, rows: Callable[[], Iterable[Row]], fields: Fields | None = None) -> None:
-        self.source, self._rows, self._fields = source, rows, fields
+        self.source, self._rows, self.fields = source, rows, fields
         self.delimiter = fields.delimiter if fields else ","
         self.breaks: list[int] = []  # the rows that follow an empty one
         self._parsed = np.zeros(0)  # numbers that were never kept as words; their ids follow those of words
         numbers: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
-        if not (fields and len(source.text) > _LARGE_TEXT and self._load_columns(fields, numbers)):
-            self.ids, self.widths = self._load(rows(), numbers)
+        head = list(islice(fields, HEAD_LINES)) if fields and len(source.text) > _LARGE_TEXT else []
+        tail = read_columns(fields, head) if fields and head else None
+        self.ids, self.widths = self._load(head if tail else rows(), numbers)
         self.words = list(numbers)
+        if tail:
+            self._append_columns(*tail, numbers)
+        del tail
         self._tidy_words()
-        self.starts = np.concatenate([[0], np.cumsum(self.widths, dtype=np.int64)])
+        self.starts = np.zeros(len(self.widths) + 1, np.uint32)
+        np.cumsum(self.widths, dtype=np.uint32, out=self.starts[1:])
         if not len(self.widths):
             raise source.error("holds no data")
 
@@ -60,28 +75,29 @@ class Grid:
                 self.breaks.append(len(widths))
         return np.frombuffer(ids, np.int32), np.frombuffer(widths, np.int32)
 
-    def _load_columns(self, fields: Fields, numbers: dict[str, int]) -> bool:
-        """The fast way for a long, narrow file whose lines are all alike after the first few."""
-        head = list(islice(fields, HEAD_LINES))
-        if (columns := read_columns(fields, head)) is None:
-            return False
-        ids, widths = self._load(head, numbers)
-        self.ids = np.empty(len(ids) + len(columns) * len(columns[0][1]), np.int32)
-        self.ids[: len(ids)], targets = ids, self.ids[len(ids) :].reshape(-1, len(columns)).T
-        for target, (words, values) in zip(targets, columns, strict=True):
-            if words is not None:
-                target[:] = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))[values]
-        for target, (words, values) in zip(targets, columns, strict=True):
-            if words is None:
-                target[:] = len(numbers) + len(self._parsed) + np.arange(len(values), dtype=np.int32)
-                self._parsed = np.append(self._parsed, values)
-        self.widths = np.append(widths, np.full(targets.shape[1], len(columns), np.int32))
-        return True
+    def _append_columns(self, words: list[str], columns: list[Array], numbers: dict[str, int]) -> None:
+        known = np.fromiter(map(numbers.get, words, repeat(-1)), np.int32, len(words))
+        is_new = known < 0
+        known[is_new] = len(self.words) + np.arange(is_new.sum())
+        self.words += compress(words, is_new.tolist())
+        head, length = self.ids, len(columns[0])
+        self.ids = np.empty(len(head) + len(columns) * length, np.int32)
+        self.ids[: len(head)] = head
+        for target, column in zip(self.ids[len(head) :].reshape(length, -1).T, columns, strict=True):
+            if column.dtype.kind == "f":
+                first = len(self.words) + len(self._parsed)
+                target[:], self._parsed = (
+                    np.arange(first, first + length, dtype=np.int32),
+                    np.append(self._parsed, column),
+                )
+            else:
+                target[:] = known[column]
+        self.widths = np.append(self.widths, np.full(length, len(columns), np.int32))
 
     def _tidy_words(self) -> None:
         """Drop the space around words, and the apostrophe that keeps a spreadsheet from running one."""
         tidy = list(map(str.strip, self.words))
-        if self._fields and self.delimiter and "'" in "".join(tidy):
+        if self.fields and self.delimiter and "'" in "".join(tidy):
             tidy = [word[1:] if _GUARDED.match(word) else word for word in tidy]
         if tidy != self.words:
             numbers: dict[str, int] = defaultdict(count().__next__)
@@ -94,18 +110,26 @@ class Grid:
 
     @property
     def comments(self) -> list[str]:
-        return self._fields.comments if self._fields else []
+        return self.fields.comments if self.fields else []
 
     @cached_property
     def values(self) -> Array:
         """For each id; NaN where it is no number."""
-        numbers = (float(word) if word.isascii() and word.isdigit() else _number(word) for word in self.words)
-        return np.append(np.fromiter(numbers, np.float64, len(self.words)), self._parsed)
+        numbers = [
+            float(word)
+            if word.isdecimal()
+            else _number(word)
+            if word[:1] in _NUMBER_STARTS
+            else _LOGICAL.get(word, math.nan)
+            for word in self.words
+        ]
+        values, self._parsed = np.append(numbers, self._parsed), self._parsed[:0]
+        return values
 
     @cached_property
     def kinds(self) -> Array:
-        kinds = np.where(np.isfinite(self.values), NUMERIC, TEXT).astype(np.uint8)
-        kinds[[at for at in np.flatnonzero(kinds == TEXT).tolist() if self.words[at].lower() in _MISSING]] = MISSING
+        kinds = np.where(np.isfinite(self.values), np.uint8(NUMERIC), np.uint8(TEXT))
+        kinds[np.flatnonzero(np.fromiter(map(_MISSING.__contains__, self.words), bool))] = MISSING
         kinds[0] = BLANK
         return kinds
 
@@ -123,6 +147,8 @@ class Grid:
 
     def column(self, place: int, rows: Any = slice(None)) -> Array:
         """The ids of one field in each row, and 0 where a row is too short."""
+        if place < self.widths.min() == (width := self.widths.max()):
+            return self.ids[place::width][rows]
         ids = self.ids.take(self.starts[:-1][rows] + place, mode="clip")
         return ids * (self.widths[rows] > place)
 
@@ -132,7 +158,7 @@ class Grid:
         if len(wrong):
             word = self.word(ids[wrong[0]])
             raise self.error(rows[wrong[0]], f"{what} {f'{word!r} is not a number' if word else 'is missing'}")
-        if len(doubtful := np.flatnonzero(np.isin(ids, self._doubtful))):
+        if self._doubtful and len(doubtful := np.flatnonzero(np.isin(ids, self._doubtful))):
             cause = f"{what} {self.word(ids[doubtful[0]])!r} may hold a decimal or a thousands mark"
             raise self.error(rows[doubtful[0]], f"{cause}; write it with a decimal point and no grouping")
         return self.values[ids]
@@ -159,7 +185,10 @@ def _is_filled(row: list[str]) -> bool:
 def in_order_of_appearance(ids: Array) -> tuple[Array, Array]:
     """The distinct ids by their first appearance, and each entry's place among them."""
     first = np.full(int(ids.max(initial=0)) + 1, len(ids), np.int32)
-    first[ids[::-1]] = np.arange(len(ids) - 1, -1, -1, dtype=np.int32)
+    for start in range(0, len(ids), _PIECE):
+        np.minimum.at(
+            first, ids[start : start + _PIECE], np.arange(start, min(start + _PIECE, len(ids)), dtype=np.int32)
+        )
     distinct = ids[np.sort(first[first < len(ids)])]
     first[distinct] = np.arange(len(distinct))
     return distinct, first[ids]
@@ -179,7 +208,9 @@ def grid_of_rows(name: str, rows: Iterable[Iterable[Any]]) -> Grid:
 def read_grid(source: Source, sheet: str | None = None) -> Grid:
     if not source.archive_members():
         fields = Fields(source)
-        return Grid(source, fields.__iter__, fields)
+        grid = Grid(source, fields.__iter__, fields)
+        source.keep_text_only()
+        return grid
     import openpyxl
 
     with source.parsed_as("an Excel workbook"), warnings.catch_warnings(action="ignore"):

@@ -70,7 +70,8 @@ class Records:
         self._check_lone_labels()
 
     def field(self, place: int) -> Array:
-        return self.grid.column(place, self.rows)
+        is_whole = len(self.rows) and self.rows[-1] - self.rows[0] + 1 == len(self.rows)
+        return self.grid.column(place, slice(self.rows[0], self.rows[-1] + 1) if is_whole else self.rows)
 
     def keep(self, kept: Array) -> None:
         self.rows, self.first, self.second = self.rows[kept], self.first[kept], self.second[kept]
@@ -142,7 +143,7 @@ class Records:
                 raise grid.error(row, f"{word!r} is not separated like the other lines")
 
     def _is_a_label(self, word: str, marks: str) -> bool:
-        if word[0] == "(" or not self.grid.source.data or '"' + word.replace('"', '""') + '"' in self.grid.source.text:
+        if word[0] == "(" or not self.grid.fields or '"' + word.replace('"', '""') + '"' in self.grid.source.text:
             return True
         paired = self.second != 0
         sample = np.concatenate([self.first[paired][:200], self.second[paired][:200]])

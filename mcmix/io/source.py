@@ -25,7 +25,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _MEMORY_PER_BYTE = 6
-_CHUNK = 32 << 20
+_CHUNK = 8 << 20
 _SUSPECT_BYTES, _SUSPECT_RATIO = 128 << 20, 200
 
 
@@ -33,7 +33,7 @@ def is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     name: str
     data: bytes
@@ -50,6 +50,10 @@ class Source:
         if best is None or "\0" in (text := str(best)):
             raise self.error("is not text, nor a binary format that mcmix reads")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+    def keep_text_only(self) -> None:
+        """Free the bytes, which are as large as the text."""
+        self.data = b""
 
     def error(self, cause: str, line: int | None = None) -> McmixError:
         return McmixError(f"{self.name}{f', line {line}' if line else ''}: {cause}")
@@ -92,11 +96,10 @@ def _check_size(name: str, size: int, packed_size: int = 0) -> None:
 
 
 def _read_all(stream: IO[bytes], name: str, packed: IO[bytes] | None = None) -> bytes:
-    chunks = []
-    while chunk := stream.read(_CHUNK):
-        chunks.append(chunk)
-        _check_size(name, sum(map(len, chunks)), packed.tell() if packed else 0)
-    return b"".join(chunks)
+    content = io.BytesIO()
+    while content.write(stream.read(_CHUNK)):
+        _check_size(name, content.tell(), packed.tell() if packed else 0)
+    return content.getvalue()
 
 
 def read_source(path: PathLike) -> Source:

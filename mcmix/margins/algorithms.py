@@ -10,6 +10,7 @@ import numpy as np
 from mcmix.margins.bit_rows import bit_rows, stride_for
 from mcmix.margins.curveball import curveball, tuned_pairs, turns_of, uniform_pairs
 from mcmix.margins.global_curveball import global_curveball
+from mcmix.margins.lane_trades import uses_lanes
 from mcmix.margins.loops import loop_curveball, trades_connect
 from mcmix.margins.loose import scatter
 from mcmix.margins.space import Space
@@ -49,18 +50,21 @@ def _trade_work(space: Space, layout: str, first_sum: float | None = None) -> fl
     mean_sum = len(space.ones) / height
     traded = mean_sum + (first_sum or mean_sum)
     if layout == "bits":
-        return 6 if width <= 16 else 25 + width / 45 + 1.5 * math.sqrt(traded)
-    return 40 + (3 if space.symmetric else 1.3) * traded + 2 * len(space.forbidden) / height
+        if uses_lanes(height, width):
+            return 10 + width / 22
+        return 6 if width <= 16 else 20 + width / 45 + 1.5 * math.sqrt(traded)
+    shared = (first_sum or mean_sum) * mean_sum / width
+    return 40 + (3 if space.symmetric else 0.9) * traded + 6 * shared + 2 * len(space.forbidden) / height
 
 
 def _tuned_work(space: Space, layout: str) -> float:
-    first_sum = np.average(space.row_sums, weights=turns_of(space.row_sums, space.shape[1]))
+    first_sum = np.average(space.row_sums, weights=turns_of(space))
     cycles = 0 if trades_connect(space) else 150
     return _trade_work(space, layout, float(first_sum)) + cycles
 
 
 def _tuned_curveball(space: Space, rows: Any) -> Any:
-    trades = curveball(rows, tuned_pairs(space.row_sums, space.shape[1]))
+    trades = curveball(rows, tuned_pairs(space))
     return loop_curveball(space, trades) if len(space.forbidden) and not space.symmetric else trades
 
 

@@ -1,9 +1,11 @@
 """Curveball: pick two rows, and deal out afresh the columns that only one of them has."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcmix.margins.space import Space
 from mcmix.native.bits import choose
 from mcmix.native.jit import Array, aligned_zeros, compiled, frozen, inline, signed, unsigned
 from mcmix.native.rng import Rng, below_two
@@ -28,20 +30,25 @@ def uniform_pairs(height: int) -> PairLaw:
     return PairLaw(frozen(np.arange(height), np.uint32), frozen(np.arange(1, height), np.uint32), height)
 
 
-def turns_of(sums: Array, width: int) -> Array:
-    """How often each row is picked first: about in proportion to what it can give away."""
+def turns_of(space: Space) -> Array:
+    """How often each row is picked first: about in proportion to what it can give away.
+
+    In a graph, a hub's edges also move when their other ends trade, so past √(2·edges) it needs no more turns.
+    """
+    sums, (height, width) = space.row_sums, space.shape
     movable = np.minimum(sums, width - sums)
-    return np.maximum(1, (3 * len(sums) * movable // max(int(movable.sum()), 1) + 1) // 2)
+    if space.symmetric:
+        movable = np.minimum(movable, math.isqrt(len(space.ones)) + 1)
+    return np.maximum(1, (3 * height * movable // max(int(movable.sum()), 1) + 1) // 2)
 
 
-def tuned_pairs(sums: Array, width: int) -> PairLaw:
+def tuned_pairs(space: Space) -> PairLaw:
     """For rows in order of their sums: heavy rows more often, and rows of like sums more often.
 
     A heavy row has more to exchange. In a nearly nested matrix only rows of like sums can trade at
     all, and uniform pairs would meet each of those pairs once in height²/2 steps.
     """
-    height = len(sums)
-    turns = turns_of(sums, width)
+    height, turns = space.shape[0], turns_of(space)
     gaps = np.arange(1, height)
     distance = np.minimum(gaps, height - gaps)
     firsts, gaps = np.repeat(np.arange(height), turns), np.repeat(gaps, 1 + height // (8 * distance**2))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcmix.margins.components import strong_components
-from mcmix.margins.space import Space, as_cells, offsets
+from mcmix.margins.space import Space, as_cells, cells_where, offsets
 from mcmix.native.jit import Array
 
 
@@ -70,7 +70,7 @@ def _blocks(part: Part, row_labels: Array, col_labels: Array, wanted: Array) -> 
         keys = row_labels[cells[:, 0]] * span + col_labels[cells[:, 1]]
         local = as_cells(rows.rank[cells[:, 0]], cols.rank[cells[:, 1]])
         if len(wanted) == 1:
-            return [np.compress(keys == wanted_keys[0], local, axis=0)]
+            return [cells_where(local, keys == wanted_keys[0])]
         order = np.argsort(keys, kind="stable")
         starts, ends = (np.searchsorted(keys, wanted_keys + side, sorter=order) for side in (0, 1))
         return [local[order[start:end]] for start, end in zip(starts, ends, strict=True)]

@@ -72,17 +72,16 @@ def _count_changes(pair: _Pair, before: Array, after: Array, counts: Array) -> N
 
 def compare_snapshots(pair: _Pair, steps: int, draws: int) -> tuple[Array, ...]:
     """Each class's distance from the last snapshot and from the partner, both summed over the two chains."""
-    snapshots = np.empty((2, draws + 1, pair.latest.shape[1]), np.uint64)
-    for walker, cells in zip(pair.walkers, snapshots, strict=True):
-        walker.walk(cells[1:], steps)
-    snapshots[:, 0] = pair.latest
-    pair.latest[:] = snapshots[:, -1]
+    snapshots = np.empty((2, draws, pair.latest.shape[1]), np.uint64)
     near, far = np.zeros((2, draws, int(pair.classes.max()) + 1), np.int64)
-    first, second = unpacked(snapshots)
-    for one, other in ((first, second), (second, first)):
-        _count_changes(pair, one[:-1], one[1:], near)
-        _count_changes(pair, other[1:], one[1:], far)
-    return near, far
+    for walker, cells, latest in zip(pair.walkers, snapshots, pair.latest, strict=True):
+        walker.walk(cells, steps)
+        if draws:
+            _count_changes(pair, unpacked(latest[None]), unpacked(cells[:1]), near)
+            _count_changes(pair, unpacked(cells[:-1]), unpacked(cells[1:]), near[1:])
+            latest[:] = cells[-1]
+    _count_changes(pair, *unpacked(snapshots), far)
+    return near, 2 * far
 
 
 def _classes(space: Space, components: Array, pooled: bool) -> Array:
@@ -123,7 +122,7 @@ def measure_relaxation(
     pairs = _pairs(runner.seed, index, space, algorithm, classes, 1 if alike else 6)
     step_work = 2 * algorithm.work(space)
     recording = 12.0 * space.size + 10 * (height + width) + 200
-    snapshots = int(np.clip(4e6 // recording, 3, 160))
+    snapshots = int(np.clip(4e6 // recording, 2 if space.size > 10**6 else 3, 160))
     budget = max(max_work, 600 * snapshots * len(pairs) * step_work * AUTO.sweep(space) * (algorithm is AUTO))
     spent = 0.0
 

@@ -91,8 +91,7 @@ def arrange(model: NullModel, algorithm: Algorithm, seed: int, certified: bool =
 
 def _faster_side(part: Part) -> Part:
     def sweep_work(side: Part) -> float:
-        height, width = side.space.shape
-        return AUTO.work(side.space) * turns_of(side.space.row_sums, width).sum() * (1 - 1 / height)
+        return AUTO.work(side.space) * turns_of(side.space).sum() * (1 - 1 / side.space.shape[0])
 
     return part if part.space.symmetric else min(part, part.transposed(), key=sweep_work)
 

@@ -16,24 +16,35 @@ def as_cells(rows: Any = (), cols: Any = ()) -> Array:
     return cells
 
 
+def _swapped(cells: Array) -> Array:
+    swapped = np.empty(cells.shape, np.uint32)
+    swapped[..., 0], swapped[..., 1] = cells[..., 1], cells[..., 0]
+    return swapped
+
+
 def cell_keys(cells: Array) -> Array:
     """One integer for each cell, which sorts by row and then by column."""
-    return (cells[..., 0].astype(np.uint64) << np.uint64(32)) | cells[..., 1]
+    return _swapped(cells).view(np.uint64)[..., 0]
 
 
 def cells_of(keys: Array) -> Array:
-    cells = np.empty((*keys.shape, 2), np.uint32)
-    cells[..., 0], cells[..., 1] = keys >> np.uint64(32), keys
-    return cells
+    return _swapped(keys[..., None].view(np.uint32))
 
 
-def sort_cells(cells: Array) -> Array:
-    return cells_of(np.sort(cell_keys(cells)))
+def cells_where(cells: Array, is_kept: Array) -> Array:
+    """As `cells[is_kept]`, several times faster."""
+    return np.ascontiguousarray(cells).view(np.uint64)[:, 0][is_kept][:, None].view(np.uint32)
+
+
+def distinct_keys(keys: Array) -> Array:
+    """Sorts `keys` in place."""
+    keys.sort()
+    is_repeat = keys[1:] == keys[:-1]
+    return keys[np.append(True, ~is_repeat)] if is_repeat.any() else keys
 
 
 def distinct_cells(cells: Array) -> Array:
-    keys = np.sort(cell_keys(cells))
-    return cells_of(keys[np.r_[True, keys[1:] != keys[:-1]]] if len(keys) else keys)
+    return cells_of(distinct_keys(cell_keys(cells)))
 
 
 def among(cells: Array, others: Array) -> Array:
@@ -55,7 +66,10 @@ def offsets(counts: Array) -> Array:
 
 def by_row(cells: Array, rows: int) -> tuple[Array, Array]:
     """Compressed rows: where each row starts, and its columns in ascending order."""
-    return offsets(np.bincount(cells[:, 0], minlength=rows)), np.sort(cell_keys(cells)).astype(np.uint32)
+    keys = cell_keys(cells)
+    keys.sort()
+    starts = np.searchsorted(keys, np.arange(rows + 1, dtype=np.uint64) << np.uint64(32))
+    return starts.astype(np.uint32), keys.astype(np.uint32)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcmix.margins.space import Space, by_row, cell_keys, offsets
+from mcmix.margins.space import Space, offsets
 from mcmix.native.bits import ALL, ONE, ZERO, lowest_bit, popcount, prefetch
-from mcmix.native.jit import Array, aligned_zeros, compiled, frozen, inline, signed, unsigned
+from mcmix.native.jit import Array, aligned_zeros, compiled, frozen, inline, kernel, signed, unsigned
 from mcmix.native.rng import Rng
 from mcmix.native.subset import Dealer, bits_from, new_dealer
 from mcmix.native.vector import load
@@ -163,19 +163,27 @@ def slots_of_ones(starts: Array, sums: Array) -> tuple[Array, Array]:
     return rows, np.arange(len(rows), dtype=np.uint32) + (starts[:-1] - offsets(sums)[:-1])[rows]
 
 
+@kernel
+def _append(cells: Array, ends: Array, data: Array, twins: int) -> None:
+    """Add each cell to its row; in a graph, the two ends of an edge together."""
+    for index in range(len(cells)):
+        row, col = cells[index, 0], cells[index, 1]
+        if row < col or not twins:
+            slot = ends[row]
+            data[slot], ends[row] = col, slot + 1
+            if twins:
+                twin = ends[col]
+                data[twin], ends[col] = row, twin + 1
+                data[twins + slot], data[twins + twin] = twin, slot
+
+
 def sparse_rows(space: Space) -> SparseRows:
-    height, width = space.shape
-    sums = space.row_sums
-    barred_starts, barred = by_row(space.forbidden, height)
-    starts = offsets(sums) + barred_starts
+    (height, width), sums = space.shape, space.row_sums
+    starts = offsets(sums + np.bincount(space.forbidden[:, 0], minlength=height))
     length = int(starts[-1]) + _SCAN  # a scan may read past the last row
     twins = length if space.symmetric else 0
-    data = aligned_zeros(length + twins, np.uint32)
-    rows, slots = slots_of_ones(starts, sums)
-    data[slots] = cols = by_row(space.ones, height)[1]
-    data[slots_of_ones(starts + np.r_[sums, 0].astype(np.uint32), np.diff(barred_starts))[1]] = barred
-    if twins:
-        data[twins + slots] = slots[np.argsort(cell_keys(np.stack([cols, rows], axis=1)))]
-    largest = 2 * int(sums.max(initial=0)) + 1
-    slot_of = aligned_zeros(width, np.uint32)
-    return SparseRows(data, frozen(starts), frozen(sums), width, twins, slot_of, new_dealer(largest))
+    data, ends = aligned_zeros(length + twins, np.uint32), starts.copy()
+    _append(frozen(space.ones), ends, data, twins)
+    _append(frozen(space.forbidden), ends, data, 0)
+    dealer = new_dealer(2 * int(sums.max(initial=0)) + 1)
+    return SparseRows(data, frozen(starts), frozen(sums), width, twins, aligned_zeros(width, np.uint32), dealer)

@@ -59,7 +59,7 @@ def _spin(colours: Array, vertex: int) -> int:
 
 @inline
 def _log_two_cosh(value: float) -> float:
-    return abs(value) + math.log1p(math.exp(-2 * abs(value)))
+    return abs(value) + math.log(1 + math.exp(-2 * abs(value)))
 
 
 @inline
