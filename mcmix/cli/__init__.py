@@ -1,6 +1,7 @@
 """The command line: options in, one call, result out. Nothing here imports NumPy or Numba before a command runs."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -74,6 +75,8 @@ def main() -> NoReturn:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(100_000)  # importing Numba makes many objects and no garbage
     if "mixing" not in sys.argv:  # no other command has linear algebra worth a pool of threads
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -130,6 +130,11 @@ def read_edge_list(grid: Grid, reading: Reading, weight: str | None, vertices: i
     if directed is None and not records.names and grid.delimiter is None:
         _check_no_adjacency_lists(records)
     paired = records.second != 0
+    if (
+        not paired.all()
+        and (weighed := ~paired & (grid.kinds[records.field(max(records.places) + 1)] == NUMERIC)).any()
+    ):
+        raise grid.error(records.rows[np.argmax(weighed)], "has a weight and only one end")
     distinct, places = in_order_of_appearance(np.stack([records.first, records.second], axis=1).ravel())
     places, labels = places.reshape(-1, 2), grid.words_of(distinct[distinct != 0])
     if not paired.all():

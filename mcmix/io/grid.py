@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import unicodedata
 import warnings
 from array import array
 from collections import defaultdict
@@ -99,6 +100,8 @@ class Grid:
         tidy = list(map(str.strip, self.words))
         if self.fields and self.delimiter and "'" in "".join(tidy):
             tidy = [word[1:] if _GUARDED.match(word) else word for word in tidy]
+        if not unicodedata.is_normalized("NFC", "\n".join(tidy)):  # an accent has two spellings
+            tidy = [unicodedata.normalize("NFC", word) for word in tidy]
         if tidy != self.words:
             numbers: dict[str, int] = defaultdict(count().__next__)
             renumbered = np.fromiter(map(numbers.__getitem__, tidy), np.int32, len(tidy))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcmix.errors import McmixError
-from mcmix.io.grid import NUMERIC, TEXT, Grid, grid_of_rows, read_grid
+from mcmix.io.grid import MISSING, NUMERIC, TEXT, Grid, grid_of_rows, read_grid
 from mcmix.io.source import Array, is_path, read_source
 from mcmix.limits import MAX_ITEMS, require_size
 
@@ -41,7 +41,7 @@ class Column:
         return Column(self.grid, self.ids[1:], self.rows[1:], self.labels and self.labels[1:])
 
 
-def _column(grid: Grid, start: int, in_rows: bool) -> Column:
+def _column(grid: Grid, start: int, in_rows: bool, numeric: bool) -> Column:
     """The last field of each line, labelled by the others; or, `in_rows`, the last line under its labels."""
     if in_rows:
         ids = grid.row_ids(len(grid) - 1)
@@ -55,7 +55,11 @@ def _column(grid: Grid, start: int, in_rows: bool) -> Column:
         last = grid.widths[rows] - 1
     else:
         used = [place for place in range(min(int(grid.widths[rows].max()), 64)) if grid.column(place, rows).any()]
-        last = np.full(len(rows), used[-1] if used else 0)
+        numbers = [place for place in used if np.mean(grid.kinds[grid.column(place, rows)] == NUMERIC) > 0.5]
+        place = ((numeric and len(numbers) == 1 and numbers) or used or [0])[-1]
+        if len(used) > 1 and place == used[0]:  # the labels follow the values
+            return Column(grid, grid.column(place, rows), rows, grid.words_of(grid.column(used[1], rows)))
+        last = np.full(len(rows), place)
     ids = grid.ids.take(grid.starts[rows] + last, mode="clip") * (grid.widths[rows] > last)
     if not last.any():
         return Column(grid, ids, rows, None)
@@ -63,6 +67,32 @@ def _column(grid: Grid, start: int, in_rows: bool) -> Column:
         " ".join(filter(None, grid.row(row)[:end])) for row, end in zip(rows.tolist(), last.tolist(), strict=True)
     ]
     return Column(grid, ids, rows, labels if any(labels) else None)
+
+
+def _layout_of_sums(grid: Grid) -> tuple[int, bool]:
+    """The first row that is no title or header, and whether the values are all on the last line."""
+
+    def count(row: int, kind: int = NUMERIC) -> int:
+        return np.count_nonzero(grid.kinds[grid.row_ids(row)] == kind)
+
+    last, has_corner = len(grid) - 1, grid.row_ids(0)[0] == 0
+    start = next(
+        (
+            row
+            for row in range(min(last, 12))
+            if count(row) > count(row, TEXT) // 2 or grid.kinds[grid.row_ids(row)[-1]] == NUMERIC
+        ),
+        min(last, 12),
+    )
+    if start == last and count(last) > 1 + has_corner:
+        return start - (start > 0 and count(start - 1, TEXT) >= count(last)), True
+    if start == 0:
+        return int(has_corner and last > 0 and grid.row_ids(1)[0] != 0), False
+    # Below a header, a line of the data's shape is data, however mistyped.
+    filled = [np.count_nonzero(grid.row_ids(row)) for row in range(start + 1)]
+    header = next((row for row in range(start) if filled[row] == filled[-1] and row + 1 not in grid.breaks), start - 1)
+    is_mistyped = re.fullmatch(r"\d+\w{1,2}|[lOo]|inf\w*|#.*!", grid.row(header)[-1])
+    return header + (not is_mistyped and not count(header, MISSING)), False
 
 
 def read_sums(value: Any, name: str, what: str = "the sum") -> tuple[Array, list[str] | None]:
@@ -76,25 +106,9 @@ def read_sums(value: Any, name: str, what: str = "the sum") -> tuple[Array, list
         ):
             require_size(int(sums.sum()), "ones", name)
             return sums.astype(np.int64).ravel(), None
-    grid, start = _grid(value, name), 0
-
-    def kinds(row: int) -> Array:
-        return grid.kinds[grid.row_ids(row)[grid.row_ids(row) != 0]]
-
-    in_rows = np.count_nonzero(kinds(len(grid) - 1) == NUMERIC) > 1 and all(
-        (kinds(row)[-1] == TEXT) for row in range(len(grid) - 1)
-    )
-    if in_rows and len(grid) == 2 and len(kinds(1)) == 2 and grid.row_ids(0)[0] == 0:
-        in_rows = False
-    while start < len(grid) - 1 and (
-        kinds(start)[-1] == TEXT or (start == 0 and grid.row_ids(0)[0] == 0 and grid.row_ids(1)[0])
-    ):
-        start += 1
-    if in_rows and start and len(kinds(start - 1)) >= np.count_nonzero(kinds(start) == NUMERIC):
-        start -= 1
-    if not in_rows and start and re.fullmatch(r"\d+\w{1,2}|[lOo]", grid.row(start - 1)[-1]):
-        start -= 1  # a mistyped number, which must not pass for a header
-    column = _column(grid, start, in_rows)
+    grid = _grid(value, name)
+    start, in_rows = _layout_of_sums(grid)
+    column = _column(grid, start, in_rows, numeric=True)
     if column.labels and re.fullmatch(r"totals?|sum", column.labels[-1], re.IGNORECASE):
         column = Column(grid, column.ids[:-1], column.rows[:-1], column.labels[:-1])
     sums, labels = column.numbers(what), column.labels
@@ -150,7 +164,7 @@ def read_values(value: Any, name: str, names: Names, numeric: bool) -> tuple[Arr
     """The places that a file gives values for, by label or else all in order, and those values."""
     grid = _grid(value, name)
     in_rows = len(grid) <= 2 and np.count_nonzero(grid.row_ids(len(grid) - 1)) == names.count > 2
-    column = _column(grid, 0, in_rows)
+    column = _column(grid, 0, in_rows, numeric)
     is_word = grid.kinds[column.ids[0]] == TEXT
     if column.labels is None or (names.labels is None and names.find(column.labels[-1]) < 0):
         column = column.without_first() if len(column.ids) == names.count + 1 and (is_word or column.labels) else column

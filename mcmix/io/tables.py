@@ -40,6 +40,7 @@ class _Table:
         self._drop_notes()
         require_memory(16 * len(self.rows) * self._width, f"{grid.source.name}: its table")
         self.ids = self._aligned()
+        self._move_trailing_words()
         self.header: Array | None = None
         self.labels = 0  # leading columns
         self._find_header_and_labels()
@@ -102,6 +103,22 @@ class _Table:
         used = ids.any(axis=0)
         return ids if used.all() else ids[:, used]
 
+    def _move_trailing_words(self) -> None:
+        """A last column of words after the numbers holds remarks, or the labels if there are no others."""
+        kinds = self._grid.kinds[self.ids[1:]]
+        words = set(self._grid.words_of(self.ids[1:, -1][kinds[:, -1] == TEXT]))
+        if (
+            kinds.shape[1] > 2
+            and (kinds[:, -1] != NUMERIC).all()
+            and max(map(len, words), default=0) > 1
+            and (kinds[:, -2] != TEXT).all()
+        ):
+            if len(words) == len(kinds) and (kinds[:, 0] != TEXT).all() and self.ids[0, 0]:
+                self.ids = np.roll(self.ids, 1, axis=1)
+            else:
+                self.ids = self.ids[:, :-1]
+                self.skipped.append("the last column (remarks)")
+
     def _may_be_short_header(self) -> bool:
         """R leaves out the corner cell. A row of data that lacks a cell is not that."""
         fields = self._grid.row_ids(self.rows[0])
@@ -154,6 +171,9 @@ class _Table:
             )
         if has_header:
             self.header, self.ids, self.rows = ids[0], ids[1:], self.rows[1:]
+            if len(self.rows) > 1 and self.labels and not self.ids[0, 0] and (grid.kinds[self.ids[0]] != NUMERIC).all():
+                self.skipped.append(f"line {grid.line(self.rows[0])} (units)")
+                self.ids, self.rows = self.ids[1:], self.rows[1:]
             if not len(self.rows):
                 raise grid.source.error("has a header and no rows of data")
         if reading.get("row_labels") is False:

@@ -27,14 +27,14 @@ def _from_arrays(name: str, arrays: dict[str, Any]) -> dict[str, Array]:
 
 def _header(grid: Grid) -> tuple[list[str], int]:
     """The names of the columns, and the first row of data."""
-    width = int(grid.widths[-1])
+    width, last = int(grid.widths[-1]), grid.kinds[grid.row_ids(len(grid) - 1)]
     for start in range(len(grid)):
         kinds = grid.kinds[grid.row_ids(start)]
         is_indexed = start == 0 and kinds[0] == BLANK and len(grid) > 1 and grid.row_ids(1)[0]
         if (
             len(kinds) == width
             and not is_indexed
-            and (kinds[kinds != BLANK][-1] != TEXT or (kinds == NUMERIC).any() > (start == 0))
+            and (TEXT not in kinds or (NUMERIC in kinds and (start or TEXT in last)))
         ):
             break
     else:
@@ -77,7 +77,7 @@ def _from_grid(grid: Grid) -> dict[str, Array]:
             if bare[place] not in ("chain", *_COUNTERS) and not (is_scan and place < 2):
                 # A trace of pairs of chains is blank for the others.
                 own = members[grid.column(place, members) != 0] if "overlap" in bare[place] else members
-                if grid.column(place, own).any():
+                if (grid.kinds[grid.column(place, own)] == NUMERIC).any():  # else it holds remarks
                     traces[name + suffix] = _by_chain(grid, bare, own, grid.numbers(grid.column(place, own), own, name))
     return traces
 

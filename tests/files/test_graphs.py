@@ -42,6 +42,7 @@ def path_of(labels, weights=(1, 1), alone=()):
         ("0 1 2\n1 2 -1\n1 0 2\n", path_of("012", (2, -1))),
         (",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", path_of("abc")),
         ('*Vertices 4\n1 "a x"\n2 "b"\n3 c\n*Edges\n1 2 2\n2 3\n', path_of(["a x", "b", "c"], (2, 1), "4")),
+        ("a e\u0301\né c\n", path_of("aéc")),
         ("007 7\n7 1000000000000000\n", path_of(["007", "7", "1000000000000000"])),
     ],
 )
@@ -79,6 +80,7 @@ def test_direction(text, directed):
     [
         ("1 2\n2 1\n2 3\n", {"directed": None}, "--directed or --undirected"),
         ("a b 1\n\nb c 1\nb a 2\n", {}, "a – b has two weights, 1 at line 1 and 2 at line 4"),
+        ("source,target,weight\na,b,1\nTotal,,1\n", {}, "line 3.*only one end"),
         ("a b 1\nb c x\n", {}, "line 2: the weight 'x'"),
         ("a b 1\nb c 2\nc d\n", {}, "line 3"),
         ("a b c d\nb c\nc d\n", {}, "line 1: has 4 fields"),

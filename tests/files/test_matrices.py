@@ -49,6 +49,8 @@ def read(source, **options):
         ("sep=;\n;x;y;z\na;1;0;1\nb;0;1;1\nc;0;0;1\n", ROWS, COLS),
         (",x,y,z,Total\na,1,0,1,2\nb,0,1,1,2\nc,0,0,1,1\nTotal,1,1,3,5\n", ROWS, COLS),
         ("#OTU ID\tx\ty\tz\n#1\t1\t0\t1\nb\t0\t1\t1\nc\t0\t0\t1\n", ["#1", "b", "c"], COLS),
+        ("x,y,z,name\n1,0,1,aa\n0,1,1,b\n0,0,1,c\n", ["aa", "b", "c"], COLS),
+        (",x,y,z,note\n,-,-,-,\na,1,0,1,seen\nb,0,1,1,\nc,0,0,1,seen\n", ROWS, COLS),
         ("plant,pollinator\na,x\nb,y\na,z\nb,z\nc,z\n", ROWS, ["x", "y", "z"]),
         ("who,what,n\na,x,3\na,y,0\na,z,1\nb,y,1\nb,z,1\nc,z,2\nc,z,1\n", ROWS, COLS),
         ("a x\nb y\na z\nb z\nc z\n", ROWS, COLS),
@@ -170,6 +172,7 @@ def test_masks_and_strata_are_joined_by_label():
         ("name;n\na;3,0\nb;1,0\nc;2,0\nTotal;6\n", ROWS),
         (",0\n0,3\n1,1\n2,2\n", ["0", "1", "2"]),
         ("a,b,c\n3,1,2\n", ROWS),
+        ("Counts of 2020, by site\n\nn,site\n3,a\n1,b\n2,c\n", ROWS),
         ("G. one 3\nG. two 1\nc 2\n", ["G. one", "G. two", "c"]),
     ],
 )
@@ -186,6 +189,8 @@ def test_sums(text, labels):
         ("1\nx\n2\n", "line 2.*'x'"),
         ("3 1\n2 2\n", "several"),
         ("1O\n2\n", "line 1"),
+        ("site,n\na,\nb,2\n", "line 2"),
+        ("site,n\na,some\nb,2\nc,1\n", "line 2"),
     ],
 )
 def test_bad_sums(text, message):
