@@ -181,7 +181,8 @@ def _note(current: Session, points: list[_Point], transition: dict[str, Any] | N
     if threshold := result["regime"]["beta_uniqueness"]:
         side = "" if len(points) > 1 else "β is below " if result["regime"]["uniqueness"] else "β is not below "
         current.monitor.note(
-            f"{side}the uniqueness threshold {threshold:.4g} for degree {result['regime']['max_degree']}, under which fast mixing is proven"
+            f"{side}the uniqueness threshold {threshold:.4g} for degree {result['regime']['max_degree']}, "
+            "under which fast mixing is proven"
         )
     if transition:
         current.monitor.note(

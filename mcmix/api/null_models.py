@@ -92,7 +92,7 @@ def _mask(mask: Any, rows: Names, cols: Names) -> Array:
             places = np.array([names.find(label) for label in labels])
             if (places < 0).any():
                 raise McmixError(
-                    f"{entries.name}: its {names.noun} {labels[int(places.argmin())]!r} matches no single {names.noun} of the matrix"
+                    f"{entries.name}: {labels[int(places.argmin())]!r} matches no single {names.noun} of the matrix"
                 )
             lines = places[lines]
         elif size != names.count:
@@ -123,7 +123,7 @@ def load_matrix(session: Session) -> Observed:
         raise UsageError("give either a matrix, or both --rows and --cols")
     if "matrix" in given:
         entries = read_entries(given["matrix"], reading_of(session))
-        name, (ones, unknown, about) = entries.name, _presence(entries, given.get("missing"))
+        name, (ones, unknown, about) = f"{entries.name} ({entries.format})", _presence(entries, given.get("missing"))
         rows, cols = (
             Names("row", entries.shape[0], entries.row_labels),
             Names("column", entries.shape[1], entries.col_labels),
@@ -150,7 +150,7 @@ def load_matrix(session: Session) -> Observed:
         "forbidden": "forbidden cells",
     }
     session.monitor.note(
-        f"{name} ({about['format']}): {rows.count:,} × {cols.count:,}, {space.size:,} ones{_counted(about, phrases)}"
+        f"{name}: {rows.count:,} × {cols.count:,}, {space.size:,} ones{_counted(about, phrases)}"
     )
     is_table = about["format"] not in ("edges", "lists", "maf") and rows.count * cols.count <= _LARGEST_TABLE
     return Observed(NullModel(space, given.get("fix", "both"), *groups), Axes(rows, cols, is_table=is_table), about)
@@ -202,7 +202,7 @@ def _with_gamma(space: Space, gamma: float) -> Algorithm:
         if gamma * most >= 1:
             have = "has" if states else "may have"
             raise McmixError(
-                f"--gamma {gamma:g} is not feasible: a pair of rows {have} {most:,} switches, so γ must be under 1/{most:,}"
+                f"--gamma is not feasible: a pair of rows {have} {most:,} switches, so γ must be under 1/{most:,}"
             )
     return gamma_switch(gamma)
 

@@ -62,7 +62,8 @@ def _statistics(observed: Observed, wanted: list[Any], axis: int, data: Array) -
     for name in built_in:
         if name not in known:
             raise UsageError(
-                f"unknown statistic {name!r} for a {'graph' if is_graph else 'matrix'}; choose from {', '.join(known)}, or file.py:function"
+                f"unknown statistic {name!r} for a {'graph' if is_graph else 'matrix'}; "
+                f"choose from {', '.join(known)}, or file.py:function"
             )
         if name in DIRECTED_ONLY and space.symmetric:
             raise UsageError(f"{name} is for directed graphs; if this is one, use --directed")

@@ -74,13 +74,11 @@ def _note_reach(current: Session, test: PairTest, samples: int, alpha: float) ->
     if not can_reach:
         how = "on its own" if benjamini_hochberg(floors).min() <= alpha else "at all"
         current.monitor.warn(
-            f"with {samples:,} draws for {len(floors):,} pairs, no pair could reach significance (q ≤ {alpha:g}) {how}; "
-            f"use -n {needed}, or narrow the pairs with --min-count"
+            f"with {samples:,} draws for {len(floors):,} pairs, no pair could reach significance {how}; "
+            f"for q ≤ {alpha:g}, use -n {needed}, or narrow the pairs with --min-count"
         )
     elif needed > samples + 1:
-        current.monitor.note(
-            f"some pairs cannot reach q ≤ {alpha:g} on their own with {samples:,} draws; all could with -n {needed}"
-        )
+        current.monitor.note(f"some pairs cannot reach q ≤ {alpha:g} on their own; all could with -n {needed}")
     return can_reach
 
 

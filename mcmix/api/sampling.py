@@ -51,7 +51,8 @@ def _certified(session: Session, observed: Observed, algorithm: Algorithm, sampl
         else f"{seconds:,.0f} s"
     )
     session.monitor.note(
-        f"certified to total variation {epsilon:g} by {sum(plan.thin):,} trades for each draw ({_PROOF}); about {time} on one core"
+        f"certified to total variation {epsilon:g} by {sum(plan.thin):,} trades for each draw ({_PROOF}); "
+        f"about {time} on one core"
     )
     return plan, {"certificate": {"total_variation": epsilon, "trades": sum(plan.thin), "source": _PROOF}}
 

@@ -29,7 +29,8 @@ def read_config(path: str, context: click.Context) -> dict[str, Any]:
         content = tomllib.loads(source.text)
     except tomllib.TOMLDecodeError as error:
         raise McmixError(f"{source.name}: is not valid TOML: {error}") from None
-    parameters, options = {parameter.name: parameter for parameter in context.command.params}, {}
+    parameters = {parameter.name: parameter for parameter in context.command.params}
+    options: dict[str, Any] = {}
     for key, value in content.items():
         name = {"n": "samples", "undirected": "directed"}.get(key, key.replace("-", "_"))
         if name not in parameters or name == "config" or isinstance(value, dict):

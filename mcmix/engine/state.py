@@ -31,7 +31,8 @@ def clone(task: Task) -> Task:
     """A copy with its own state and the same model."""
     node: Any = task
     if isinstance(node, tuple):
-        return getattr(node, "_make", tuple)(map(clone, node))
+        make: Any = getattr(node, "_make", tuple)
+        return make(map(clone, node))
     if not _is_state(node):
         return task
     copy: Any = aligned_zeros(node.size, node.dtype).reshape(node.shape)

@@ -73,7 +73,7 @@ def _layout_of_sums(grid: Grid) -> tuple[int, bool]:
     """The first row that is no title or header, and whether the values are all on the last line."""
 
     def count(row: int, kind: int = NUMERIC) -> int:
-        return np.count_nonzero(grid.kinds[grid.row_ids(row)] == kind)
+        return int(np.count_nonzero(grid.kinds[grid.row_ids(row)] == kind))
 
     last, has_corner = len(grid) - 1, grid.row_ids(0)[0] == 0
     start = next(

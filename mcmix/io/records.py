@@ -55,7 +55,7 @@ class Records:
             ):
                 self.names.insert(0, "")  # R leaves out the corner cell above its row names
             bare = [plain(name) for name in self.names]
-            unnamed = [place for place, name in enumerate(bare + ["x", "x"]) if name not in ("", "draw", "unnamed0")]
+            unnamed = [place for place, name in enumerate([*bare, "x", "x"]) if name not in ("", "draw", "unnamed0")]
             found = [[bare.index(name) for name in side if name in bare] for side in (_FIRST, _SECOND)]
             self.places = [found[0][0], found[1][0]] if all(found) else unnamed[:2]
         self.rows = np.arange(start, len(grid), dtype=np.int32)
@@ -129,7 +129,8 @@ class Records:
             if (np.bincount(pairs.ravel())[pairs] > 1).any(axis=0).mean() > 0.9:
                 raise grid.error(
                     row,
-                    f"{words[0]!r} and {words[1]!r} appear nowhere else, so this may be a header; use --header or --no-header",
+                    f"{words[0]!r} and {words[1]!r} appear nowhere else, so this may be a header; "
+                    "use --header or --no-header",
                 )
         return False
 

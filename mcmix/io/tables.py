@@ -12,7 +12,8 @@ from mcmix.limits import require_memory
 
 _TOTAL = re.compile(r"((grand|row|col(umn)?)[ ._]?)?(totals?|sums?|summe|gesamt|somme|suma)\W*", re.IGNORECASE)
 _IDENTIFIER = re.compile(
-    r"(.*[ ._])?(id|site|plot|sample|year|species|taxon|otu|gene|name|label|index|row|station|patient)s?([ ._]?(id|no))?|unnamed: 0",
+    r"(.*[ ._])?(id|site|plot|sample|year|species|taxon|otu|gene|name|label|index|row|station|patient)"
+    r"s?([ ._]?(id|no))?|unnamed: 0",
     re.IGNORECASE,
 )
 

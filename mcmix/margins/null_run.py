@@ -43,5 +43,5 @@ def with_checked_legs(
         if thin is not None or trial == _DOUBLINGS:
             break
         plan = replace(plan, thin=[2 * steps for steps in plan.thin])
-    doubt = f"statistics {max(plan.thin):,} steps apart have correlation {found:.2f}; the p-values are valid, the null means are not"
+    doubt = f"draws {max(plan.thin):,} steps apart have correlation {found:.2f}; only the p-values are valid"
     return replace(plan, converged=False, doubt=doubt)

@@ -80,7 +80,7 @@ def compare_snapshots(pair: _Pair, steps: int, draws: int) -> tuple[Array, ...]:
             _count_changes(pair, unpacked(latest[None]), unpacked(cells[:1]), near)
             _count_changes(pair, unpacked(cells[:-1]), unpacked(cells[1:]), near[1:])
             latest[:] = cells[-1]
-    _count_changes(pair, *unpacked(snapshots), far)
+    _count_changes(pair, unpacked(snapshots[0]), unpacked(snapshots[1]), far)
     return near, 2 * far
 
 

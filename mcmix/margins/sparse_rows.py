@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcmix.margins.space import Space, offsets
-from mcmix.native.bits import ALL, ONE, ZERO, lowest_bit, popcount, prefetch
+from mcmix.native.bits import ALL, ONE, lowest_bit, popcount, prefetch
 from mcmix.native.jit import Array, aligned_zeros, compiled, frozen, inline, kernel, signed, unsigned
 from mcmix.native.rng import Rng
 from mcmix.native.subset import Dealer, bits_from, new_dealer
@@ -145,7 +145,7 @@ def _trade(rows: SparseRows, rng: Rng, upper: int, lower: int) -> None:
     bottom = signed(rows.starts[unsigned(lower)]) + rows.sums[unsigned(lower)] - size
     rows.dealer.deal(rng, size, kept)
     # The upper row's slots that were not drawn swap with the lower row's that were.
-    bits, lower_base, gained = rows.dealer.bits, kept - 64, ZERO
+    bits, lower_base, gained = rows.dealer.bits, kept - 64, unsigned(0)
     for base in range(0, kept, 64):
         lost = ~bits[unsigned(base >> 6)] & (ALL >> unsigned(max(base + 64 - kept, 0)))
         for _ in range(popcount(lost)):

@@ -126,7 +126,7 @@ class MatrixChains:
                 if len(rows) < 2:
                     return x
                 first, rest = rows[0], rows[1:]
-                total = idle * matched(rest, idle - 1) if idle else 0.0
+                total: Any = idle * matched(rest, idle - 1) if idle else 0.0
                 for place, other in enumerate(rest):
                     total = total + trade((first, other), matched(rest[:place] + rest[place + 1 :], idle))
                 return total / (len(rest) + idle)

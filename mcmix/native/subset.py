@@ -25,7 +25,7 @@ class Dealer(NamedTuple):
 
     def small_subset(self, rng: Rng, size: int, chosen: int) -> Word:
         """For size ≤ 16: the subsets of a short range come first among the words with as many ones."""
-        rank = below(rng, self.binomial[unsigned(size), unsigned(chosen)])
+        rank = below(rng, signed(self.binomial[unsigned(size), unsigned(chosen)]))
         return unsigned(self.table[unsigned(self.first_with[unsigned(chosen)] + rank)])
 
     def deal(self, rng: Rng, size: int, chosen: int) -> None:

@@ -5,7 +5,7 @@ rounding error are decided again in double precision, so no approximation reache
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,8 @@ class Lanes(NamedTuple):
 
     def energies_into(self, energies: Array) -> None:
         """The total energy of each lane."""
-        words, top, gained = self.words, 0.0, repeat(0.0, WIDTH)
+        words, gained = self.words, repeat(0.0, WIDTH)
+        top: Any = 0.0
         for vertex in range(unsigned(len(words))):
             slot = unsigned(self.starts[vertex])
             while slot < self.starts[vertex + ONE] and self.neighbours[slot] < vertex:  # lower ones come first
@@ -101,10 +102,11 @@ def _redraw(lanes: Lanes, rng: Rng, vertex: Word) -> None:
     minus = excess > lanes.doubts[vertex]
     in_doubt = minus ^ (excess > -lanes.doubts[vertex])
     while in_doubt:
-        lane, field = unsigned(lowest_bit(in_doubt)), 0.0
+        lane = unsigned(lowest_bit(in_doubt))
+        field: Any = 0.0
         for slot in range(start, end):
             field += lanes.couplings[slot] * (1 - 2 * signed((words[lanes.neighbours[slot]] >> lane) & ONE))
-        is_minus = takes_minus((lanes.noise[lane] + uniform(rng)) / _LEVELS, 2 * lanes.betas[lane] * field)
+        is_minus = takes_minus((signed(lanes.noise[lane]) + uniform(rng)) / _LEVELS, 2 * lanes.betas[lane] * field)
         minus = (minus & ~(ONE << lane)) | (unsigned(is_minus) << lane)
         in_doubt &= in_doubt - ONE
     words[vertex] = minus

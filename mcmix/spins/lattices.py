@@ -5,7 +5,7 @@ import numpy as np
 from mcmix.limits import require_size
 from mcmix.native.jit import Array
 
-_STEPS = {
+_STEPS: dict[str, list[tuple[int, ...]]] = {
     "chain": [(1,)],
     "square": [(0, 1), (1, 0)],
     "triangular": [(0, 1), (1, 0), (1, 1)],

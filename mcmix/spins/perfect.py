@@ -95,7 +95,8 @@ def _new_sampler(coupling: Any, stream: Array) -> _Sampler:
 
 def _choose_coupling(runner: Runner, setting: Setting, key: tuple[int, ...]) -> tuple[str, Any, int]:
     """The coupling that meets for the least work, and a block length. The trials' states are not used."""
-    model, couplings = setting.model, {}
+    model = setting.model
+    couplings: dict[str, Any] = {}
     if model.gauge is not None and not model.potts:
         couplings["heat-bath scan"] = spin_coupling(model, setting.beta)
     if model.ground_state is not None:

@@ -50,6 +50,8 @@ class Spins(NamedTuple):
     def mark_satisfied(self, first_word: int, end_word: int) -> None:
         colours = self.colours
         for word in range(first_word, end_word):
+            if not self.present[word]:
+                break
             agree = ZERO
             for bit in range(64):
                 edge = unsigned(64 * word + bit)

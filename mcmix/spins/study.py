@@ -21,6 +21,7 @@ from mcmix.spins.tasks import (
     take_sweeps,
     try_sweeps,
     tune_ladders,
+    walkers_per_task,
 )
 from mcmix.spins.traces import Sink, Traces
 
@@ -82,7 +83,7 @@ class Study:
         self._latest: tuple[Traces, int, int] | None = None  # the pilot's last stretch, its start and its spacing
         self._is_tempered = algorithm.name == "tempering"
         model, walkers = setting.model, -(-chains // algorithm.lanes)
-        together = 2 if has_overlap(model) and algorithm.lanes == 1 else 1
+        together = walkers_per_task(model, algorithm)
         self._work = together * algorithm.sweep_work(setting)
         with_states = has_overlap(model) or request.wanted.states or request.wanted.edges is not None
         self._state_bytes = together * algorithm.lanes * (24 + with_states * (model.size + len(model.low)))

@@ -1,7 +1,7 @@
 """Means of each vertex and each edge, with errors from batch means, in memory that does not grow."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def frequencies(tallies: Sequence[Tally], effective_draws: float) -> tuple[Array
     length, batches = tallies[0].progress[0], sum(tally.progress[2] for tally in tallies)
     closed, squares = sum(tally.totals for tally in tallies), sum(tally.squares for tally in tallies)
     draws = batches * length + sum(tally.progress[1] * tally.current.shape[1] for tally in tallies)
-    means = (closed + sum(tally.current.sum(axis=1) for tally in tallies)) / max(draws, 1)
+    means: Any = (closed + sum(tally.current.sum(axis=1) for tally in tallies)) / max(draws, 1)
     if batches < 2:
         return means, np.full(len(means), np.nan)
     spread = np.maximum(squares - closed**2 / batches, 0) / (batches - 1) / length / draws

@@ -106,30 +106,33 @@ def bare_task(model: Model, walkers: tuple[Any, ...], lanes: int, chains: int, w
     return SpinTask(walkers, lanes, chains, places, model.size, has_overlap(model), wanted.states, tally)
 
 
+def _set_start(chain: Any, model: Model, number: int, random: np.random.Generator) -> None:
+    if isinstance(chain, Tempering):
+        for lane in range(WIDTH):
+            set_lane(chain.lanes, lane, _start(model, number, random))
+    elif isinstance(chain, Lanes):
+        for lane in range(WIDTH):
+            set_lane(chain, lane, _start(model, lane, random))
+    else:
+        set_colours(chain.spins, _start(model, number, random))
+
+
+def walkers_per_task(model: Model, algorithm: Algorithm) -> int:
+    """Two chains whose overlap is measured must be in one task."""
+    return 2 if has_overlap(model) and algorithm.lanes == 1 else 1
+
+
 def new_tasks(setting: Setting, algorithm: Algorithm, chains: int, wanted: Wanted, *key: int) -> list[SpinTask]:
-    """Chains whose overlap is measured share a task."""
-    model, template, walkers = setting.model, algorithm.make(setting), []
-    for number in range(-(-chains // algorithm.lanes)):
-        chain, random = clone(template), generator(setting.seed, _STARTS, *key, number)
-        if isinstance(chain, Lanes | Tempering):
-            for lane in range(WIDTH):
-                is_ladder = isinstance(chain, Tempering)
-                set_lane(
-                    chain.lanes if is_ladder else chain, lane, _start(model, number if is_ladder else lane, random)
-                )
-        else:
-            set_colours(chain.spins, _start(model, number, random))
+    model, lanes, template, walkers = setting.model, algorithm.lanes, algorithm.make(setting), []
+    is_shared = isinstance(template, SwendsenWang) and not model.potts and len(model.low) >= _SHARED_EDGES
+    for number in range(-(-chains // lanes)):
+        _set_start(chain := clone(template), model, number, generator(setting.seed, _STARTS, *key, number))
         walker = new_walker(chain, setting.seed, _CHAINS, *key, number)
-        is_shared = isinstance(chain, SwendsenWang) and not model.potts and len(model.low) >= _SHARED_EDGES
         walkers.append(SharedSweeps(walker) if is_shared else walker)
-    together = 2 if has_overlap(model) and algorithm.lanes == 1 else 1
+    together = walkers_per_task(model, algorithm)
     return [
         bare_task(
-            model,
-            tuple(walkers[first : first + together]),
-            algorithm.lanes,
-            min(together * algorithm.lanes, chains - first * algorithm.lanes),
-            wanted,
+            model, tuple(walkers[first:][:together]), lanes, min(together * lanes, chains - first * lanes), wanted
         )
         for first in range(0, len(walkers), together)
     ]

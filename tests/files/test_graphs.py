@@ -1,4 +1,5 @@
 import gzip
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -17,7 +18,7 @@ def read(source, directed=False, weight=None, **reading):
 
 
 def path_of(labels, weights=(1, 1), alone=()):
-    return [*labels, *alone], dict(zip(zip(labels, labels[1:], strict=False), weights, strict=True))
+    return [*labels, *alone], dict(zip(pairwise(labels), weights, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,8 @@ def read(source, **options):
         ("% bip unweighted\n1 1\n1 3\n2 2\n2 3\n3 3\n", ["1", "2", "3"], ["1", "2", "3"]),
         ("%%MatrixMarket matrix coordinate integer general\n3 3 5\n1 1 2\n1 3 1\n2 2 1\n2 3 1\n3 3 1", None, None),
         (
-            "#version 2.4\nHugo_Symbol\tKind\tTumor_Sample_Barcode\na\t1\tx\nb\t\ty\na\t1\tz\nb\t1\tz\nc\t1\tz\nc\t2\tz\n",
+            "#version 2.4\nHugo_Symbol\tKind\tTumor_Sample_Barcode\n"
+            "a\t1\tx\nb\t\ty\na\t1\tz\nb\t1\tz\nc\t1\tz\nc\t2\tz\n",
             ROWS,
             COLS,
         ),
