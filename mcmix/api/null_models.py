@@ -11,8 +11,11 @@ from mcmix.errors import McmixError, UsageError
 from mcmix.io.data import Entries
 from mcmix.io.draws import Axes
 from mcmix.io.graphs import Graph, read_graph
-from mcmix.io.lists import Names, read_groups, read_pairs, read_sums
+from mcmix.io.lists import read_groups, read_pairs
 from mcmix.io.matrices import read_entries
+from mcmix.io.names import Names
+from mcmix.io.sums import read_sums
+from mcmix.io.text import counted
 from mcmix.limits import require_memory, require_size
 from mcmix.margins.algorithms import ALGORITHMS, AUTO, Algorithm, gamma_switch
 from mcmix.margins.draws import DEFAULT_CHAINS
@@ -25,6 +28,7 @@ from mcmix.native.jit import Array
 from mcmix.native.rng import generator
 
 MATRIX_ONLY = ("missing", "forbid", "forbid_cells", "zero_diagonal", "row_strata", "col_strata", "fix", "compare")
+_DEFAULT_NAMES = (("", 0), ("", 1), ("V", 1))  # what pandas and R call rows and columns that have none
 _LARGEST_TABLE = 10**8  # cells; a larger matrix is written as a list of ones by default
 
 
@@ -51,7 +55,9 @@ def note_graph(session: Session, name: str, about: dict[str, Any]) -> None:
         "repeats_merged": "repeated edges merged",
         "zero_weights": "edges of weight 0",
     }
-    counts = f"{about['vertices']:,} vertices, {about['edges']:,} {'arcs' if about['directed'] else 'edges'}"
+    counts = (
+        f"{counted(about['vertices'], 'vertex')}, {counted(about['edges'], 'arc' if about['directed'] else 'edge')}"
+    )
     session.monitor.note(
         f"{name}: {counts}{_counted(about, phrases)}{'; weights ignored' * about.get('weights_ignored', False)}"
     )
@@ -88,7 +94,10 @@ def _mask(mask: Any, rows: Names, cols: Names) -> Array:
         (rows, entries.row_labels, entries.shape[0], entries.rows),
         (cols, entries.col_labels, entries.shape[1], entries.cols),
     ):
-        if labels and names.labels and labels != names.labels:
+        is_unnamed = not labels or labels in (
+            [f"{mark}{first + line}" for line in range(size)] for mark, first in _DEFAULT_NAMES
+        )
+        if labels and names.labels and labels != names.labels and not (is_unnamed and min(map(names.find, labels)) < 0):
             places = np.array([names.find(label) for label in labels])
             if (places < 0).any():
                 raise McmixError(
@@ -142,16 +151,21 @@ def load_matrix(session: Session) -> Observed:
         read_groups(given[key], key, names) if key in given else None
         for key, names in (("row_strata", rows), ("col_strata", cols))
     ]
+    about |= {
+        f"{side}_strata": int(found.max()) + 1
+        for side, found in zip(("row", "col"), groups, strict=True)
+        if found is not None
+    }
     about = {"rows": rows.count, "cols": cols.count, "ones": space.size, "forbidden": len(space.forbidden)} | about
     phrases = {
         "binarised": "counts read as presence",
         "repeats_merged": "repeats merged",
         "missing": "missing cells",
         "forbidden": "forbidden cells",
+        "row_strata": "groups of rows",
+        "col_strata": "groups of columns",
     }
-    session.monitor.note(
-        f"{name}: {rows.count:,} × {cols.count:,}, {space.size:,} ones{_counted(about, phrases)}"
-    )
+    session.monitor.note(f"{name}: {rows.count:,} × {cols.count:,}, {space.size:,} ones{_counted(about, phrases)}")
     is_table = about["format"] not in ("edges", "lists", "maf") and rows.count * cols.count <= _LARGEST_TABLE
     return Observed(NullModel(space, given.get("fix", "both"), *groups), Axes(rows, cols, is_table=is_table), about)
 
@@ -245,7 +259,7 @@ def compared(session: Session, observed: Observed) -> tuple[int, Names]:
 
 def note_comparison(session: Session, names: Names, lines: Array) -> dict[str, Any]:
     shown = [names.labels[line] if names.labels else str(line) for line in lines[:3]] + ["…"] * (len(lines) > 3)
-    sentence = f"comparing {len(lines):,} {names.noun}s: {', '.join(shown)}"
+    sentence = f"comparing {counted(len(lines), names.noun)}: {', '.join(shown)}"
     session.monitor.note(sentence)
     return {
         "compare": session.given.get("compare", "rows"),

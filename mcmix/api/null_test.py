@@ -60,6 +60,8 @@ def _statistics(observed: Observed, wanted: list[Any], axis: int, data: Array) -
     known = GRAPH_STATISTICS if is_graph else MATRIX_STATISTICS
     built_in = tuple(name for name in wanted if isinstance(name, str) and ":" not in name)
     for name in built_in:
+        if name in GRAPH_STATISTICS and not is_graph:
+            raise UsageError(f"{name} is a statistic of graphs; give the file with --graph")
         if name not in known:
             raise UsageError(
                 f"unknown statistic {name!r} for a {'graph' if is_graph else 'matrix'}; "

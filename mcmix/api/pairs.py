@@ -12,7 +12,8 @@ from mcmix.api.session import Session, session
 from mcmix.diagnostics.significance import benjamini_hochberg, two_sided
 from mcmix.engine.runner import SECOND
 from mcmix.errors import McmixError, OutOfTime
-from mcmix.io.lists import Names, read_pairs, read_sets
+from mcmix.io.lists import read_pairs, read_sets
+from mcmix.io.names import Names
 from mcmix.io.plots import plot_pairs
 from mcmix.io.report import Report
 from mcmix.io.source import PathLike

@@ -19,6 +19,7 @@ from mcmix.io.outputs import check_paths, format_of, opened
 from mcmix.io.plots import PLOT_FORMATS
 from mcmix.io.report import TABLE_FORMATS, Report, Table, write_report
 from mcmix.io.source import is_path
+from mcmix.io.text import counted
 
 if TYPE_CHECKING:
     from mcmix.engine.runner import Runner
@@ -97,7 +98,8 @@ class Session:
         else:
             steps = f"burn-in {run['burn_in']:,} and spacing {run['thin']:,} (step: {run['step_unit']})"
             self.monitor.note(
-                f"{run['algorithm']}: {run['samples']:,} draws, {run['chains']} chains, {steps}; seed {self.seed}"
+                f"{run['algorithm']}: {counted(run['samples'], 'draw')}, {counted(run['chains'], 'chain')}, "
+                f"{steps}; seed {self.seed}"
             )
         if run["converged"] is False:
             warn_not_converged(doubt)

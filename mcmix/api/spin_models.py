@@ -15,7 +15,8 @@ from mcmix.engine.runner import Runner
 from mcmix.engine.threads import Threads, usable_cores
 from mcmix.errors import McmixError, UsageError
 from mcmix.io.graphs import read_graph
-from mcmix.io.lists import Names, read_sets, read_values
+from mcmix.io.lists import read_sets, read_values
+from mcmix.io.names import Names
 from mcmix.limits import require_size
 from mcmix.margins.algorithms import AUTO
 from mcmix.margins.draws import Cells, ordinary_draws
@@ -115,13 +116,13 @@ def _fields(field: Any, vertices: Names) -> Array:
         field = float(field) if isinstance(field, str) else field
     if isinstance(field, Real):
         return fields + float(field)
-    places, column = read_values(field, "--field", vertices, numeric=True)
+    places, column = read_values(field, "--field", vertices)
     fields[places] = column.numbers("the field")
     return fields
 
 
 def _clamps(clamp: Any, vertices: Names, spin_values: Array) -> Array:
-    places, column = read_values(clamp, "--clamp", vertices, numeric=True)
+    places, column = read_values(clamp, "--clamp", vertices)
     matches = column.numbers("the spin")[:, None] == spin_values
     if not matches.any(axis=1).all():
         allowed = " or ".join(map(str, spin_values)) if len(spin_values) == 2 else f"from 0 to {len(spin_values) - 1}"

@@ -19,7 +19,7 @@ from mcmix.cli.run import run
 @options.running
 @options.labels
 @options.trace
-@options.reporting("the draws", "txt csv npy edges jsonl mtx", "each draw's overlap with the input")
+@options.reporting("the draws", "txt csv tsv npy edges jsonl mtx", "each draw's overlap with the input")
 def matrix(**given: Any) -> int:
     """Draw uniform 0/1 matrices with given row and column sums.
 

@@ -11,6 +11,8 @@ from mcmix.io.text import printable
 
 _DELAY = 0.4  # seconds; a shorter activity shows no bar
 _MOST_ROWS = 60
+_PRECISE = ("mean", "observed", "beta", "relaxation_time", "left", "right", "q025", "q975")
+_PROSE = ("statement", "note")
 _FOOTED = ("size", "beta", "algorithm", "samples", "seed", "converged", "compare")
 
 
@@ -100,34 +102,44 @@ class Terminal(Monitor):
             os.write(2, b"\r\x1b[2K\x1b[?25h")
 
 
-def _cell(value: Any) -> str:
+def _cell(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.{3 if abs(value) < 0.01 else 6}g}"
+        digits = 7 if name in _PRECISE else 4 if name in ("rhat", "ess", "ess_tail") else 3
+        return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
     return "" if value is None else printable(str(value))
 
 
-def _show_records(screen: Any, records: list[dict[str, Any]], caption: str = "") -> None:
+def _show_records(screen: Any, records: list[dict[str, Any]], caption: str) -> None:
     from rich import box, table, text
 
     names = [name for name in records[0] if any(record[name] not in (None, "") for record in records)]
     constant = [name for name in names if name in _FOOTED and len({record[name] for record in records}) == 1]
-    rows = [[name, *(_cell(record[name]) for record in records)] for name in names if name not in constant]
-    is_numeric = [not any(isinstance(record[row[0]], str) for record in records) for row in rows]
-    if len(records) <= 6 and len(rows) > 9 and "note" not in names:  # few records of many fields read better upright
-        is_numeric = [False, *[True] * len(records)]
-    else:
-        rows = [list(column) for column in zip(*rows, strict=True)]
-    shown = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for name, numeric in zip(rows[0], is_numeric, strict=True):
-        heading = name.replace("_", " ") if "note" in names else name
-        shown.add_column(text.Text(heading), justify="right" if numeric else "left", overflow="fold")
-    for row in rows[1:]:
-        shown.add_row(*map(text.Text, row))
-    screen.print(shown)
-    footer = [caption, *(f"{name} {_cell(records[0][name])}" for name in constant)]
-    screen.print(text.Text(" " + printable(" · ".join(filter(None, footer))), "dim"))
+    names = [name for name in names if name not in (*constant, *_PROSE)]
+    columns = [[name, *(_cell(name, record[name]) for record in records)] for name in names]
+    is_numeric = [not any(isinstance(record[name], str) for record in records) for name in names]
+    groups = [columns]
+    if sum(max(map(len, column)) + 1 for column in columns) > screen.width and "a" not in names:
+        rows = [list(row) for row in zip(*columns, strict=True)]  # too wide, so records stand upright, a few at a time
+        at_once = max(1, (screen.width - 20) // (max(len(cell) for row in rows[1:] for cell in row) + 2))
+        groups = [[rows[0], *rows[first : first + at_once]] for first in range(1, len(rows), at_once)]
+        is_numeric = [False, *[True] * at_once]
+    for group in groups:
+        shown = table.Table(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
+        for column, numeric in zip(group, is_numeric, strict=False):
+            shown.add_column(
+                text.Text(column[0]), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold"
+            )
+        for row in zip(*(column[1:] for column in group), strict=True):
+            shown.add_row(*map(text.Text, row))
+        screen.print("", shown, sep="")
+    prose = [
+        (record["name"], "; ".join(filter(None, map(record.get, _PROSE)))) for record in records if "note" in record
+    ]
+    footer = " · ".join(filter(None, [caption, *(f"{name} {_cell(name, records[0][name])}" for name in constant)]))
+    for line in filter(None, [*(f"{name}: {words}" for name, words in prose if words), footer]):
+        screen.print(text.Text(printable(line), "dim"))
 
 
 def show_report(report: Any, stream: IO[str]) -> None:
@@ -137,16 +149,12 @@ def show_report(report: Any, stream: IO[str]) -> None:
 
     screen, table, caption = Console(file=stream), report.table, report.get("comparing", "")
     if "q_two_sided" in table:
-        order = table["p_two_sided"].argsort(kind="stable")[:_MOST_ROWS]
-        caption += (
-            f" · the {len(order)} most significant of {row_count(table):,} pairs; -o FILE has all, with every column"
-        )
-        shown = ("a", "b", "observed", "expected", "ses", "p_two_sided", "q_two_sided")
+        order = table["p_two_sided"].argsort(kind="stable")[: min(max(report["significant"], 10), _MOST_ROWS)]
+        caption += f" · the {len(order)} most significant of {row_count(table):,} pairs; -o FILE has all"
+        shown = ("a", "b", "observed", "expected", "p_two_sided", "q_two_sided")
         table = {name: table[name][order] for name in shown} | {"seed": table["seed"]}
-    records = records_of(table)
-    for kind in dict.fromkeys(record.get("kind") for record in records):
-        _show_records(
-            screen,
-            [{k: v for k, v in record.items() if k != "kind"} for record in records if record.get("kind") == kind],
-            caption,
-        )
+    kinds: dict[Any, list[dict[str, Any]]] = {}
+    for record in records_of(table):
+        kinds.setdefault(record.pop("kind", None), []).append(record)
+    for records in kinds.values():
+        _show_records(screen, records, caption)

@@ -6,13 +6,11 @@ import numpy as np
 
 from mcmix.diagnostics.autocorrelation import Trace
 
-_BLOCKS = 48
 
-
-def jackknife(function: Callable[..., Trace], traces: Sequence[Trace]) -> tuple[float, float | None]:
+def jackknife(function: Callable[..., Trace], traces: Sequence[Trace], blocks: int = 48) -> tuple[float, float | None]:
     """`function` of the traces' means, and its standard error. It must accept arrays of means."""
     chains, draws = traces[0].shape
-    starts = np.linspace(0, draws, min(draws, -(-_BLOCKS // chains)), endpoint=False).astype(int)
+    starts = np.linspace(0, draws, min(draws, -(-blocks // chains)), endpoint=False).astype(int)
     sizes = np.tile(np.diff(starts, append=draws), chains)
     sums = [np.add.reduceat(trace, starts, axis=1).ravel() for trace in traces]
     with np.errstate(all="ignore"):
@@ -20,4 +18,5 @@ def jackknife(function: Callable[..., Trace], traces: Sequence[Trace]) -> tuple[
         if len(sizes) < 2:
             return value, None
         without = function(*((block.sum() - block) / (sizes.sum() - sizes) for block in sums))
-        return value, float(np.sqrt((len(sizes) - 1) * without.var()))
+        widening = 1 + 1.3 / (len(sizes) - 1)  # Student's t over the normal quantile, at 95%
+        return value, widening * float(np.sqrt((len(sizes) - 1) * without.var()))

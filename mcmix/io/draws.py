@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from mcmix.errors import UsageError
-from mcmix.io.lists import Names
+from mcmix.io.names import Names
 from mcmix.io.outputs import format_of
 from mcmix.io.report import write_npy_header, write_table
 from mcmix.io.source import PathLike
@@ -16,7 +16,7 @@ from mcmix.io.text import csv_field, printable
 from mcmix.native.jit import Array, frozen, kernel, signed, unsigned
 from mcmix.native.vector import load, store
 
-MATRIX_OUTPUTS = ("txt", "csv", "npy", "edges", "jsonl", "mtx")
+MATRIX_OUTPUTS = ("txt", "csv", "tsv", "npy", "edges", "jsonl", "mtx")
 GRAPH_OUTPUTS = ("csv", "npy", "edges", "edgelist", "jsonl", "mtx")
 _PIECE_BYTES = 4 << 20
 _SLACK = 16  # words are copied in blocks of this many bytes
@@ -39,7 +39,7 @@ class Axes:
         return "edges" if chosen == "csv" and self.directed is not None else chosen
 
     def is_dense(self, form: str) -> bool:
-        return self.directed is None and form in ("txt", "csv", "npy")
+        return self.directed is None and form in ("txt", "csv", "tsv", "npy")
 
     def write_labels(self, stream: IO[bytes]) -> None:
         sides = {"row": self.rows, "col": self.cols} if self.directed is None else {"vertex": self.rows}
@@ -109,14 +109,14 @@ class DrawWriter:
             self._lay_out_words()
 
     def _lay_out_table(self) -> None:
-        rows, cols, is_csv = self._axes.rows, self._axes.cols, self._form == "csv"
+        rows, cols, mark = self._axes.rows, self._axes.cols, {"csv": ",", "tsv": "\t"}.get(self._form, " ")
         self._step, self._header, self._prefixes = 1, b"", [b""] * rows.count
         self._zeros = bytes(cols.count)
         if self._form != "npy":
-            self._step, self._zeros = 2, (b"0," if is_csv else b"0 ") * (cols.count - 1) + b"0\n"
-        if is_csv and (rows.labels is not None or cols.labels is not None):
-            self._header = ("," + ",".join(map(self._quote, cols.text())) + "\n").encode()
-            self._prefixes = [f"{self._quote(label)},".encode() for label in rows.text()]
+            self._step, self._zeros = 2, f"0{mark}".encode() * (cols.count - 1) + b"0\n"
+        if mark != " " and (rows.labels is not None or cols.labels is not None):
+            self._header = (mark + mark.join(map(self._quote, cols.text())) + "\n").encode()
+            self._prefixes = [f"{self._quote(label)}{mark}".encode() for label in rows.text()]
         self._header = b"\n" * (self._form != "npy") + self._header
         self._ends = len(self._header) + np.cumsum([len(prefix) + len(self._zeros) for prefix in self._prefixes])
         self._row_starts = frozen(self._ends - len(self._zeros))
@@ -173,10 +173,11 @@ class DrawWriter:
         if self._form == "npy":
             yield cells.astype(np.int64).ravel().view(np.uint8)
         elif self._form == "jsonl":
-            key = "ones" if self._axes.directed is None else "edges"
+            directed = self._axes.directed
+            key = '"ones"' if directed is None else f'"directed":{json.dumps(directed)},"edges"'
             for number, draw in zip(numbers, cells, strict=True):
                 listed = b"".join(piece.tobytes() for piece in self._spelled_pieces(draw[None], [b""]))
-                yield f'{{"draw":{number},"{key}":['.encode() + listed[:-1] + b"]}\n"
+                yield f'{{"draw":{number},{key}:['.encode() + listed[:-1] + b"]}\n"
         else:
             is_lower = self._form == "mtx" and self._axes.directed is False  # the triangle that the format stores
             prefixes = [b"%d," % number if self._form == "edges" else b"" for number in numbers]

@@ -10,7 +10,7 @@ from mcmix.errors import McmixError
 from mcmix.io.data import Links, Reading
 from mcmix.io.fields import Fields, Row
 from mcmix.io.grid import NUMERIC, TEXT, Grid, in_order_of_appearance
-from mcmix.io.records import WEIGHT_NAMES, Records, plain
+from mcmix.io.records import WEIGHT_NAMES, Records, names_a_pair, plain, with_integer_labels
 from mcmix.io.source import Array, Source
 from mcmix.limits import require_size
 
@@ -120,11 +120,14 @@ def _weights(records: Records, wanted: str | None, is_konect: bool) -> Array | N
 
 def read_edge_list(grid: Grid, reading: Reading, weight: str | None, vertices: int | None = None) -> Links:
     """`vertices`, or a size line, declares the vertices 1 … n."""
+    if (unnumbered := grid.without_row_numbers()) is not None and unnumbered.widths[-1] > 1:
+        grid, reading = unnumbered, {**reading, "header": True}
     declared = grid.comments[0].lstrip("%").split()[:1] if grid.comments and grid.comments[0][0] == "%" else []
     if declared == ["bip"]:
         raise grid.source.error("is a two-mode network, whose two sides share numbers; read it as a matrix")
     directed = {"sym": False, "asym": True}.get("".join(declared))
-    size = _size_line(grid, reading.get("header")) if vertices is None and directed is None else None
+    may_have_size = vertices is None and directed is None and unnumbered is None
+    size = _size_line(grid, reading.get("header")) if may_have_size else None
     records = Records(grid, {**reading, "header": False} if size is not None else reading, int(size is not None))
     _drop_commented_edges(records)
     if directed is None and not records.names and grid.delimiter is None:
@@ -140,6 +143,8 @@ def read_edge_list(grid: Grid, reading: Reading, weight: str | None, vertices: i
     if not paired.all():
         places = places[paired] - (places[paired] > np.argmin(distinct))
         records.keep(paired)
+    labels, places = with_integer_labels(labels, places)
+    _check_is_edge_list(records, labels)
     if (vertices := size or vertices) is not None:
         labels, places = _with_declared(records, labels, places, vertices)
     labels, ends = in_vertex_order(labels, places)
@@ -164,6 +169,19 @@ def _check_no_adjacency_lists(records: Records) -> None:
             usual = np.bincount(widths).argmax()
             cause = f"has {grid.widths[odd]} fields, and most lines have {usual}; each line must be one edge"
             raise grid.error(odd, f"{cause}, and a label with a space needs quotes")
+
+
+def _check_is_edge_list(records: Records, labels: list[str]) -> None:
+    grid = records.grid
+    if not len(records.rows):
+        if labels and all(label[0] == "(" for label in labels):
+            raise grid.error(0, "has one label on every line; write each edge without brackets, as in `0 1`")
+        return
+    if all(word.endswith(":") for word in grid.words_of(records.first[:20])):
+        raise grid.error(records.rows[0], "is a list of neighbours; each line must be one edge")
+    last = grid.kinds[grid.row_ids(records.rows[-1])]
+    if len(last) > 5 and (last[1:] == NUMERIC).all() and not names_a_pair(records.names):
+        raise grid.source.error("is a table that is not square; test it as a matrix")
 
 
 def _with_declared(records: Records, labels: list[str], places: Array, vertices: int) -> tuple[list[str], Array]:

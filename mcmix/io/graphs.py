@@ -11,12 +11,10 @@ from mcmix.errors import McmixError, UsageError
 from mcmix.io.columns import distinct_integers
 from mcmix.io.data import Entries, Links, Reading, chosen_draw, entries_of_array
 from mcmix.io.edge_lists import attribute_values, in_vertex_order, is_dimacs, read_dimacs, read_edge_list, read_pajek
-from mcmix.io.grid import NUMERIC, Grid, grid_of_rows, read_grid
+from mcmix.io.grid import NUMERIC, Grid, grid_of_frame, grid_of_rows, is_frame, read_grid
 from mcmix.io.matrices import (
     frame_as_entries,
-    frame_as_grid,
     grid_of_json_lines,
-    is_frame,
     is_json_lines,
     is_matrix_market,
     read_binary,
@@ -75,8 +73,10 @@ def _from_adjacency(entries: Entries) -> Links:
 def _is_adjacency(values: Array) -> bool:
     """Three edges with weights are square too."""
     size = len(values)
-    if values.shape != (size, size) or size < 3:
+    if values.shape != (size, size) or size < 2:
         return False
+    if size == 2:  # 0 w / w 0, where w is no vertex number
+        return bool(values[0, 1] == values[1, 0] and not values.trace() and (values[0, 1] < 0 or values[0, 1] % 1))
     is_symmetric = (values == values.T).all() and not values.diagonal().any()
     return bool(size > 3 or is_symmetric or np.isin(values, (0, 1)).all() or (values[:, :2] % 1).any())
 
@@ -165,10 +165,11 @@ def _read_links(graph: Any, reading: Reading, weight: str | None) -> Links:
     if hasattr(graph, "is_directed") and hasattr(graph, "edges"):
         return _from_networkx(name, graph, weight, "networkx")
     if is_frame(graph):
-        is_square = kind == "adjacency" or sorted(map(str, graph.index)) == sorted(map(str, graph.columns))
-        if is_square and (entries := frame_as_entries(name, graph, {})):
+        is_square = sorted(map(str, graph.index)) == sorted(map(str, graph.columns))
+        entries = frame_as_entries(name, graph) if is_square or kind == "adjacency" else None
+        if entries and (kind or "0" not in (entries.row_labels or ()) or _is_adjacency(graph.to_numpy(float))):
             return _from_adjacency(entries)
-        return read_edge_list(frame_as_grid(name, graph), {"header": True}, weight)
+        return read_edge_list(grid_of_frame(name, graph), {"header": True}, weight)
     if not is_path(graph):
         return _from_array(name, graph, reading, weight)
     source = read_source(graph)
@@ -183,7 +184,12 @@ def _read_links(graph: Any, reading: Reading, weight: str | None) -> Links:
         return (read_dimacs if kind == "dimacs" else read_pajek)(source, weight)
     if kind == "mtx":
         return _from_adjacency(read_matrix_market(source))
-    grid = grid_of_json_lines(source, reading) if kind == "jsonl" else read_grid(source, reading.get("sheet"))
+    if kind == "jsonl":
+        links = read_edge_list(grid_of_json_lines(source, reading), {"header": True}, weight)
+        declared = re.search(r'"directed": ?(true|false)', source.text[:100])
+        links.directed = declared[1] == "true" if declared else None
+        return links
+    grid = read_grid(source, reading.get("sheet"))
     if kind == "adjacency" or (kind is None and _holds_adjacency(grid)):
         return _from_adjacency(read_table(grid, {"totals": False, **reading}))
     return read_edge_list(grid, reading, weight)

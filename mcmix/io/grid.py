@@ -1,5 +1,6 @@
 """Rows of fields as arrays. Each distinct word is stored, and parsed, once."""
 
+import copy
 import io
 import math
 import re
@@ -127,6 +128,7 @@ class Grid:
             for word in self.words
         ]
         values, self._parsed = np.append(numbers, self._parsed), self._parsed[:0]
+        values[np.isinf(values)] = np.nan
         return values
 
     @cached_property
@@ -173,6 +175,29 @@ class Grid:
             return with_comma
         return [at for at, word in enumerate(self.words) if with_comma and "." in word and _THOUSANDS.fullmatch(word)]
 
+    def without_row_numbers(self) -> "Grid | None":
+        """R and pandas number their rows, in a first column that has no name. None if there is no such column."""
+        top, width = self.row_ids(0), int(self.widths[-1])
+        is_short = len(top) == width - 1 and bool((self.kinds[top] == TEXT).all())
+        if (
+            len(self) < 2
+            or width < 2
+            or np.ptp(self.widths[1:])
+            or not (is_short or (len(top) == width and self.word(top[0]) in ("", "Unnamed: 0")))
+        ):
+            return None
+        numbers = self.values[self.column(0, slice(1, None))]
+        is_counting = bool((np.diff(numbers) == 1).all()) and numbers[0] == 1
+        if not (
+            (numbers == np.rint(numbers)).all()
+            and (is_counting or (not is_short and len(np.unique(numbers)) == len(numbers)))
+        ):
+            return None
+        grid, body = copy.copy(self), self.ids[len(top) :].reshape(-1, width)[:, 1:]
+        grid.ids, grid.widths = np.append(top[not is_short :], body), np.full(len(self), width - 1, np.int32)
+        grid.starts = np.arange(len(self) + 1, dtype=np.uint32) * np.uint32(width - 1)
+        return grid
+
     def line(self, row: Any) -> int:
         """Found by reading again, since only errors need it."""
         return next(islice((line for line, fields in self._rows() if _is_filled(fields)), int(row), None))
@@ -206,6 +231,20 @@ def _cell_text(value: Any) -> str:
 def grid_of_rows(name: str, rows: Iterable[Iterable[Any]]) -> Grid:
     texts = [[_cell_text(value) for value in row] for row in rows]
     return Grid(Source(name, b""), lambda: enumerate(texts, 1))
+
+
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "to_numpy")
+
+
+def grid_of_frame(name: str, frame: Any) -> Grid:
+    """As its CSV would be, so that frames and files are read alike."""
+    if any(getattr(getattr(frame, "index", None), "names", ())):
+        frame = frame.reset_index(allow_duplicates=True)
+    rows = frame.astype(object).to_numpy().tolist()
+    return grid_of_rows(
+        name, [["", *frame.columns], *([label, *row] for label, row in zip(frame.index, rows, strict=True))]
+    )
 
 
 def read_grid(source: Source, sheet: str | None = None) -> Grid:

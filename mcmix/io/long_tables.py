@@ -7,7 +7,7 @@ import numpy as np
 from mcmix.io.data import Entries, Reading
 from mcmix.io.fields import Fields, Row
 from mcmix.io.grid import BLANK, NUMERIC, TEXT, Grid, in_order_of_appearance
-from mcmix.io.records import WEIGHT_NAMES, Records, names_a_pair, plain
+from mcmix.io.records import WEIGHT_NAMES, Records, names_a_pair, plain, with_integer_labels
 from mcmix.io.source import Array, Source
 
 MAF_COLUMNS = ("Hugo_Symbol", "Tumor_Sample_Barcode")
@@ -17,7 +17,7 @@ def _lines(grid: Grid, ids: Array, by_number: bool) -> tuple[list[str], Array]:
     distinct, places = in_order_of_appearance(ids)
     if by_number and (grid.kinds[distinct] == NUMERIC).all():
         order = np.argsort(grid.values[distinct], kind="stable")
-        distinct, places = distinct[order], np.argsort(order)[places]
+        return with_integer_labels(grid.words_of(distinct[order]), np.argsort(order)[places])
     return grid.words_of(distinct), places
 
 
@@ -106,7 +106,12 @@ def guess_layout(grid: Grid) -> str:
     is_text = [bool(np.mean(grid.kinds[column[column != 0]] == TEXT) > 0.5) for column in columns]
     repeats = [np.bincount(grid.column(place))[1:].max() > 1 for place in places[:2]]
     top = [grid.row(row) for row in range(min(len(grid), 6))]
-    has_count = len(columns) < 12 and any(plain(name) in WEIGHT_NAMES for row in top for name in row[2:])
+    has_count = (
+        len(columns) < 12
+        and len(repeats) > 1
+        and all(repeats)
+        and any(plain(name) in WEIGHT_NAMES for row in top for name in row[2:])
+    )
     is_narrow = len(columns) <= 3
     if any(map(names_a_pair, top)) and (is_narrow or has_count or any(is_text[2:])):
         return "edges"

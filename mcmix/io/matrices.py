@@ -9,10 +9,10 @@ import numpy as np
 
 from mcmix.errors import UsageError
 from mcmix.io.data import Entries, Reading, chosen_draw, entries_of_array
-from mcmix.io.grid import Grid, grid_of_rows, read_grid
+from mcmix.io.grid import TEXT, Grid, grid_of_frame, grid_of_rows, is_frame, read_grid
 from mcmix.io.long_tables import MAF_COLUMNS, guess_layout, read_lists, read_long, read_maf
 from mcmix.io.source import Source, is_path, read_source
-from mcmix.io.tables import read_table
+from mcmix.io.tables import names_labels, read_marks, read_table
 from mcmix.limits import require_size
 
 _LAYOUTS = {"table": read_table, "edges": read_long, "lists": read_lists}
@@ -70,23 +70,28 @@ def grid_of_json_lines(source: Source, reading: Reading) -> Grid:
         return grid_of_rows(source.name, [("row", "col"), *draw["edges" if "edges" in draw else "ones"]])
 
 
-def is_frame(value: Any) -> bool:
-    return hasattr(value, "columns") and hasattr(value, "to_numpy")
-
-
-def frame_as_grid(name: str, frame: Any) -> Grid:
-    return grid_of_rows(name, [frame.columns, *frame.to_numpy().tolist()])
-
-
-def frame_as_entries(name: str, frame: Any, reading: Reading) -> Entries | None:
-    """None for a frame with columns of text, or with a record in each row."""
-    is_numeric = all(getattr(dtype, "kind", "O") in "biuf" for dtype in frame.dtypes)
-    if not is_numeric or reading.get("input_format") not in (None, "table"):
+def frame_as_entries(name: str, frame: Any) -> Entries | None:
+    """None for a frame with columns of text."""
+    if not all(getattr(dtype, "kind", "O") in "biuf" for dtype in frame.dtypes):
         return None
-    entries = entries_of_array(name, frame.to_numpy(float, na_value=np.nan), reading)
+    entries = entries_of_array(name, frame.to_numpy(float, na_value=np.nan), {})
     entries.row_labels, entries.col_labels = list(map(str, frame.index)), list(map(str, frame.columns))
     entries.format = "table"
     return entries
+
+
+def _without_row_numbers(grid: Grid, reading: Reading) -> tuple[Grid, Reading]:
+    """They are the labels, unless a column of labels follows them."""
+    if (rest := grid.without_row_numbers()) is not None and reading.get("input_format") != "lists":
+        is_worded = np.mean(rest.kinds[rest.column(0, slice(1, None))] == TEXT) > 0.5
+        if (
+            is_worded
+            or names_labels(rest.row(0)[0])
+            or reading.get("row_labels")
+            or reading.get("input_format") == "edges"
+        ):
+            return rest, {**reading, "header": True}
+    return grid, reading
 
 
 def read_entries(matrix: Any, reading: Reading, name: str = "the matrix") -> Entries:
@@ -94,15 +99,18 @@ def read_entries(matrix: Any, reading: Reading, name: str = "the matrix") -> Ent
     if layout not in (None, *MATRIX_FORMATS):
         raise UsageError(f"--input-format for a matrix is one of {', '.join(MATRIX_FORMATS)}")
     if is_frame(matrix):
-        if entries := frame_as_entries(name, matrix, reading):
+        # Only zeros and ones leave no doubt about ids, totals and long form.
+        if layout is None and (entries := frame_as_entries(name, matrix)) and not (entries.values > 1).any():
             return entries
-        grid, reading = frame_as_grid(name, matrix), {**reading, "header": True}
+        grid, reading = grid_of_frame(name, matrix), {**reading, "header": True}
     elif not is_path(matrix):
         return entries_of_array(name, matrix, reading)
     elif entries := read_binary(source := read_source(matrix), reading):
         return entries
     elif source.archive_members():
         grid = read_grid(source, reading.get("sheet"))
+    elif re.match(r"\n*[01]{2}", source.text) and re.fullmatch(r"[01\n]+", source.text):
+        grid = grid_of_rows(source.name, source.text.split("\n"))  # digits with nothing between them
     elif layout == "mtx" or is_matrix_market(source):
         return read_matrix_market(source)
     elif layout == "maf" or (not layout and all(column in source.text[:20_000] for column in MAF_COLUMNS)):
@@ -111,4 +119,9 @@ def read_entries(matrix: Any, reading: Reading, name: str = "the matrix") -> Ent
         grid, layout = grid_of_json_lines(source, reading), "edges"
     else:
         grid = read_grid(source)
+    if grid.source.suffix in (".gml", ".graphml", ".net"):
+        raise grid.source.error("is a graph file; give it with --graph")
+    grid, reading = _without_row_numbers(grid, reading)
+    if layout in (None, "table") and read_marks(grid):
+        return read_table(grid, {"header": True, **reading})
     return _LAYOUTS[layout if layout in _LAYOUTS else guess_layout(grid)](grid, reading)

@@ -47,6 +47,7 @@ def format_of(path: PathLike | None, given: str | None, known: Sequence[str], de
     """The format that an option or the path's extension names."""
     suffix = PurePath(os.fspath(path or "").lower().removesuffix(".gz")).suffix[1:]
     is_foreign = suffix in (
+        "tsv",
         "npy",
         "npz",
         "xlsx",

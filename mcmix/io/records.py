@@ -7,6 +7,7 @@ import numpy as np
 from mcmix.io.data import Reading, chosen_draw
 from mcmix.io.grid import NUMERIC, TEXT, Grid
 from mcmix.io.source import Array
+from mcmix.io.text import NUMBER
 
 _FIRST = ("source", "from", "row", "src", "node1", "vertex1", "fromnodeid", "id1", "hugosymbol")
 _SECOND = ("target", "to", "col", "column", "dst", "dest", "node2", "vertex2", "tonodeid", "id2", "tumorsamplebarcode")
@@ -14,11 +15,43 @@ _NOUN = re.compile(
     r"(site|plot|island|species|taxon|plant|pollinator|host|parasite|sample|patient|gene|protein|user|item|actor|"
     r"movie|author|paper|node|vertex|sender|receiver|predator|prey|lower|higher|var|person|event|group)(id|name)?[12ab]?"
 )
-WEIGHT_NAMES = ("weight", "value", "coupling", "j", "w", "edgeweight", "count", "abundance", "freq", "n", "presence")
+WEIGHT_NAMES = (
+    "weight",
+    "value",
+    "coupling",
+    "j",
+    "w",
+    "edgeweight",
+    "count",
+    "abundance",
+    "freq",
+    "n",
+    "presence",
+    "present",
+)
 
 
 def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
+
+
+def as_integer(word: str) -> str:
+    """`1.0` and `1e0` are how a column of floats spells the label 1."""
+    is_float = NUMBER.fullmatch(word) and ("." in word or "e+" in word) and "," not in word and "−" not in word
+    return str(int(float(word))) if is_float and float(word).is_integer() and abs(float(word)) < 2**53 else word
+
+
+def with_integer_labels(labels: list[str], places: Array) -> tuple[list[str], Array]:
+    """Only where all labels are whole numbers, since 1.10 and 1.1 may be two names."""
+    if "." not in "".join(labels) or not all(re.fullmatch(r"-?\d+", as_integer(label)) for label in labels):
+        return labels, places
+    merged: dict[str, int] = {}
+    renumbered = np.array([merged.setdefault(as_integer(label), len(merged)) for label in labels])
+    return list(merged), renumbered[places]
+
+
+def is_column_name(word: str) -> bool:
+    return bool(_NOUN.fullmatch(bare := plain(word))) or bare in (*_FIRST, *_SECOND, "name", "label", "id", "x")
 
 
 def names_a_pair(names: list[str]) -> bool:
@@ -117,16 +150,17 @@ class Records:
         if len(ids) < 2 or grid.kinds[ids[1]] != TEXT or grid.kinds[ids[0]] == NUMERIC:
             return False
         recurs = any(np.isin(grid.column(place, rest), ids[:2][ids[:2] > 0]).any() for place in (0, 1))
-        if ids[0] == 0 or (names_a_pair(words) and not recurs):
+        is_named = names_a_pair(words) or any(len(word) > 3 and plain(word) in (*_FIRST, *_SECOND) for word in words)
+        if ids[0] == 0 or (is_named and not recurs):
             return True
         if row + 1 == len(grid):
-            return False
+            return len(ids) > 3 and bool((grid.kinds[ids] == TEXT).all())
         for place in range(min(len(ids), 8)):  # a word above a column of numbers
             if grid.kinds[ids[place]] == TEXT and (grid.kinds[grid.column(place, rest)] == NUMERIC).all():
                 return place > 1 or not recurs
-        if grid.delimiter and not recurs and len(grid) - row > 3:
+        if not recurs and len(grid) - row > (3 if grid.delimiter else 8):
             pairs = np.stack([grid.column(0, rest), grid.column(1, rest)])
-            if (np.bincount(pairs.ravel())[pairs] > 1).any(axis=0).mean() > 0.9:
+            if (np.bincount(pairs.ravel())[pairs] > 1).any(axis=0).mean() > (0.7 if grid.delimiter else 0.98):
                 raise grid.error(
                     row,
                     f"{words[0]!r} and {words[1]!r} appear nowhere else, so this may be a header; "

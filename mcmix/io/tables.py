@@ -12,10 +12,35 @@ from mcmix.limits import require_memory
 
 _TOTAL = re.compile(r"((grand|row|col(umn)?)[ ._]?)?(totals?|sums?|summe|gesamt|somme|suma)\W*", re.IGNORECASE)
 _IDENTIFIER = re.compile(
-    r"(.*[ ._])?(id|site|plot|sample|year|species|taxon|otu|gene|name|label|index|row|station|patient)"
-    r"s?([ ._]?(id|no))?|unnamed: 0",
+    r"(site|plot|sample|year|species|sp|taxon|otu|gene|name|label|index|row|station|patient)s?([ ._]?(id|no))?"
+    r"|(.*[ ._])?id|unnamed: 0",
     re.IGNORECASE,
 )
+_MARKS = dict.fromkeys(("x", "+", "t", "y", "present"), 1.0) | dict.fromkeys(("f", "n", "absent"), 0.0)
+
+
+def names_labels(word: str) -> bool:
+    """Whether a column of this name holds labels, even if they are numbers."""
+    return bool(_IDENTIFIER.fullmatch(word))
+
+
+def read_marks(grid: Grid) -> bool:
+    """If a table under a header holds only marks such as X, or Y and N, give them their values."""
+    if len(grid) < 2 or grid.widths[-1] < 3 or np.ptp(grid.widths[1:]):
+        return False
+    used = np.flatnonzero(np.bincount(grid.ids[grid.starts[1] :].reshape(len(grid) - 1, -1)[:, 1:].ravel()))
+    marks = used[grid.kinds[used] == TEXT]
+    words = [word.lower() for word in grid.words_of(marks[:9])]
+    if (
+        not 0 < len(marks) <= 2
+        or not set(words) <= set(_MARKS)
+        or len({_MARKS[word] for word in words}) < len(set(words))
+    ):
+        return False
+    if (grid.kinds[used] == NUMERIC).any() or np.isin(grid.row_ids(0)[1:], marks).all():
+        return False
+    grid.values[marks], grid.kinds[marks] = [_MARKS[word] for word in words], NUMERIC
+    return True
 
 
 def _rows_of_draw(grid: Grid, reading: Reading) -> range:
@@ -133,16 +158,19 @@ class _Table:
         grid, given = self._grid, self._reading.get("header" if option == "header" else "row_labels")
         if given is not None or corner == 0:
             return bool(given if given is not None else True)
-        values, named = grid.values[line], corner is not None and bool(_IDENTIFIER.fullmatch(grid.word(corner)))
+        values, named = grid.values[line], corner is not None and names_labels(grid.word(corner))
         highest = np.nanmax(grid.values[np.unique(rest)], initial=0) if _all_differ(line) or named else 0
         if not rest.size or not np.nanmax(values, initial=0) > 1:
             return False
         if not _all_differ(line) or len(line) < 2:
             return named and option != "header"
         rises, stands_out = bool((np.diff(values) > 0).all()), np.nanmin(values) > highest
-        if named or (highest <= 1 and (len(line) > 2 or np.nanmin(values) > 99) and (rises or stands_out)):
+        is_telling = len(line) > 2 or np.nanmin(values) > 99
+        if (named and (rises or stands_out or option != "header")) or (
+            highest <= 1 and is_telling and (rises or stands_out)
+        ):
             return True
-        if (highest <= 1 or rises or stands_out) and (len(line) > 2 or np.nanmin(values) > 99):
+        if (highest <= 1 and rises and values[0] > 0) or ((highest <= 1 or rises or stands_out) and is_telling):
             shown = ", ".join(grid.words_of(line[:3]))
             raise grid.error(
                 self.rows[0], f"the first {what} ({shown}, …) may be names or data; use --{option} or --no-{option}"
@@ -188,14 +216,24 @@ class _Table:
                 )
             )
 
+    def add_id_columns(self) -> None:
+        """A year or an id after the labels is one more label."""
+        grid = self._grid
+        while self.header is not None and 0 < self.labels < self.ids.shape[1] - 1:
+            name = grid.word(self.header[self.labels])
+            if not names_labels(name) or not (grid.values[self.ids[:, self.labels]] > 1).any():
+                return
+            self.skipped.append(f"the column {name!r} (part of the labels)")
+            self.labels += 1
+
     def is_total(self, values: Array, names: list[str] | None, place: int, what: str) -> bool:
         """Whether the row of `values` at `place` sums the others."""
         given, name = self._reading.get("totals"), names[place] if names else ""
         if given is False or len(values) < 2:
             return False
-        if _TOTAL.fullmatch(name):
-            return True
         own = np.nan_to_num(values[place])
+        if _TOTAL.fullmatch(name):  # a gene may be called SUM, and then has zeros where others have none
+            return given or name.lower().startswith("total") or not ((own == 0) & (values > 0).any(axis=0)).any()
         if place != -1 or len(values) < 3 or not (given or (len(own) > 2 and own.max() > 1)):
             return False
         if not np.allclose(own, np.nansum(values[:-1], axis=0)):
@@ -212,6 +250,7 @@ def _all_differ(ids: Array) -> bool:
 
 def read_table(grid: Grid, reading: Reading) -> Entries:
     table = _Table(grid, reading)
+    table.add_id_columns()
     cells, rows = table.ids[:, table.labels :], table.rows
     col_labels = None if table.header is None else grid.words_of(table.header[table.labels :])
     row_labels = (

@@ -20,3 +20,7 @@ def csv_field(text: str) -> str:
     if _FORMULA.match(text) and not NUMBER.fullmatch(text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else 'vertices' if noun == 'vertex' else noun + 's'}"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mcmix.errors import McmixError
-from mcmix.io.grid import BLANK, NUMERIC, TEXT, Grid, grid_of_rows, in_order_of_appearance, read_grid
+from mcmix.io.grid import BLANK, NUMERIC, TEXT, Grid, grid_of_frame, in_order_of_appearance, is_frame, read_grid
 from mcmix.io.records import plain
 from mcmix.io.source import Array, is_path, read_source
 
@@ -22,12 +22,20 @@ def _from_arrays(name: str, arrays: dict[str, Any]) -> dict[str, Array]:
             raise McmixError(f"{name}: {key} is not an array of numbers") from None
         if trace.ndim != 2 or not trace.size or not np.isfinite(trace).all():
             raise McmixError(f"{name}: {key} must hold finite numbers, in the shape (chain, draw)")
+        if len(trace) > max(100, trace.shape[1]):
+            raise McmixError(f"{name}: {key} has the shape {trace.shape}, and must be (chain, draw); transpose it")
     return traces
 
 
 def _header(grid: Grid) -> tuple[list[str], int]:
     """The names of the columns, and the first row of data."""
     width, last = int(grid.widths[-1]), grid.kinds[grid.row_ids(len(grid) - 1)]
+    if (
+        len(grid) > 1
+        and grid.row(0) == list(map(str, range(width)))
+        and (width > 2 or (grid.values[grid.ids[width:]] % 1).any())
+    ):
+        return grid.row(0), 1  # the names that pandas gives
     for start in range(len(grid)):
         kinds = grid.kinds[grid.row_ids(start)]
         is_indexed = start == 0 and kinds[0] == BLANK and len(grid) > 1 and grid.row_ids(1)[0]
@@ -57,6 +65,8 @@ def _header(grid: Grid) -> tuple[list[str], int]:
 
 
 def _from_grid(grid: Grid) -> dict[str, Array]:
+    if len(grid) == 1 and (grid.kinds[grid.ids] == NUMERIC).all():
+        return {"x": grid.numbers(grid.ids, [0] * len(grid.ids), "the value")[None]}
     names, start = _header(grid)
     rows, bare = np.arange(start, len(grid)), [plain(name) for name in names]
     if (uneven := grid.widths[rows] != grid.widths[-1]).any():
@@ -108,8 +118,8 @@ def read_traces(trace: Any) -> dict[str, Array]:
         source = read_source(trace)
         name, is_npz = source.name, any(member.endswith(".npy") for member in source.archive_members())
         trace = source.arrays() if source.is_npy or is_npz else read_grid(source)
-    elif hasattr(trace, "columns"):
-        trace = grid_of_rows(name, [trace.columns, *trace.to_numpy().tolist()])
+    elif is_frame(trace):
+        trace = grid_of_frame(name, trace)
     traces = (
         _from_grid(trace)
         if isinstance(trace, Grid)

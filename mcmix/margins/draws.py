@@ -9,17 +9,16 @@ import numpy as np
 from mcmix.engine.runner import Cost, Group, Runner, interleaved
 from mcmix.engine.state import clone
 from mcmix.engine.threads import Output
-from mcmix.margins.first_state import fresh_member
 from mcmix.margins.loops import trades_connect
 from mcmix.margins.parts import unpacked
+from mcmix.margins.pilot import fresh_start
 from mcmix.margins.plan import Plan
 from mcmix.margins.recording import PartWalker, part_walker
 from mcmix.margins.space import Space, cell_keys, cells_of
 from mcmix.native.jit import Array, frozen
-from mcmix.native.rng import generator
 
 DEFAULT_CHAINS = 8
-_CHAINS, _STARTS, _HUB, _SPOKES = 3, 4, 5, 6  # the first number in the key of each kind of stream
+_CHAINS, _HUB, _SPOKES = 3, 4, 5  # the first number in the key of each kind of stream
 _CACHED_BYTES = 1 << 20  # draws are measured in batches that stay in the cache
 
 
@@ -125,10 +124,11 @@ def ordinary_draws(
     tasks: list[_Task] = []
     for number in range(chains):
         if not tasks or any(apart):
-            random = generator(runner.seed, _STARTS, key, number)
             spaces = [
-                fresh_member(part.space, random) if is_apart or trial is not None else part.space
-                for part, is_apart in zip(plan.parts, apart, strict=True)
+                fresh_start(runner.seed, index, part.space, number % DEFAULT_CHAINS)
+                if apart[index] or trial is not None
+                else part.space
+                for index, part in enumerate(plan.parts)
             ]
             template = _new_task(plan, spaces, measure, with_hub=False)
         tasks.append(_numbered(template, number, samples, chains))

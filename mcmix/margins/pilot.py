@@ -101,6 +101,7 @@ class _Stage:
         outputs = [output for batch in group.draw(compare_snapshots, spacing, snapshots, cost) for output in batch]
         near, far = (np.concatenate(side) for side in zip(*outputs, strict=True))
         self.seen = far.any(axis=0)
+        self.is_stuck = self.seen & ~near.any(axis=0)
         distance = np.maximum(far.mean(axis=0), 1e-9)
         self.correlation = np.abs((far - near).mean(axis=0)) / distance
         self.noise = (far - near).std(axis=0, ddof=1) / math.sqrt(len(far)) / distance
@@ -119,7 +120,7 @@ def measure_relaxation(
     classes = _classes(space, components, alike)
     can_move = np.bincount(classes[components >= 0].ravel(), minlength=classes.max() + 1) > 0
     must_move = can_move & (np.arange(len(can_move)) <= classes[:, 1].max()) & (not space.symmetric)
-    pairs = _pairs(runner.seed, index, space, algorithm, classes, 1 if alike else 6)
+    pairs = _pairs(runner.seed, index, space, algorithm, classes, 2 if alike else 16 if space.size < 20_000 else 8)
     step_work = 2 * algorithm.work(space)
     recording = 12.0 * space.size + 10 * (height + width) + 200
     snapshots = int(np.clip(4e6 // recording, 2 if space.size > 10**6 else 3, 160))
@@ -140,7 +141,7 @@ def measure_relaxation(
         while True:
             found = stage(spacing)
             passed = passed | (found.seen & (found.correlation <= _FORGOTTEN))
-            slow = ~passed & found.seen & (found.correlation > margin * found.noise)
+            slow = ~passed & found.seen & ((found.correlation > margin * found.noise) | found.is_stuck)
             if was_slow.any():
                 level = np.clip(found.correlation[was_slow].max(), _FORGOTTEN**2, _FORGOTTEN)
                 steps = spacing / -math.log(level)
@@ -162,27 +163,23 @@ def measure_relaxation(
         return Relaxation(spacing / 4, settled=False)
 
 
+def fresh_start(seed: int, index: int, space: Space, number: int) -> Space:
+    """The first matrices of a part's pilot. Its chains take the same ones, so any that disagree have been compared."""
+    return fresh_member(space, generator(seed, PILOT, index, number, 0))
+
+
 def _pairs(seed: int, index: int, space: Space, algorithm: Algorithm, classes: Array, starts: int) -> list[_Pair]:
-    """Two pairs for one pair of first matrices, else one for each."""
-    ids, lines = whole(space), sum(space.shape)
-
-    def start(number: int) -> PartWalker:
-        member = fresh_member(space, generator(seed, PILOT, index, number, 0))
-        return part_walker(algorithm, ids, member, jitter=algorithm.may_be_periodic)
-
-    pairs = [
-        _Pair(
-            (start(2 * number), start(2 * number + 1)),
-            np.zeros((2, space.size), np.uint64),
-            frozen(classes),
-            space.shape[0],
-            np.zeros(lines, np.int32),
-            np.zeros(space.shape[1], np.int32),
-        )
+    """Each first matrix is paired with the next, so that any two that differ are linked by a pair that does."""
+    ids, (height, width) = whole(space), space.shape
+    walkers = [
+        part_walker(algorithm, ids, fresh_start(seed, index, space, number), jitter=algorithm.may_be_periodic)
         for number in range(starts)
     ]
-    if starts == 1:
-        pairs.append(clone(pairs[0]))
+    scratch = np.zeros((2, space.size), np.uint64), frozen(classes), height, np.zeros(height + width, np.int32)
+    pairs = [
+        clone(_Pair((walkers[number], walkers[(number + 1) % starts]), *scratch, np.zeros(width, np.int32)))
+        for number in range(starts)
+    ]
     for number, walker in enumerate(walker for pair in pairs for walker in pair.walkers):
         walker.walker.reseed(seed, PILOT, index, number, 1)
     return pairs

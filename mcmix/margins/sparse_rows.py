@@ -121,9 +121,9 @@ class SparseRows(NamedTuple):
             row_id, start = row_ids[row], signed(self.starts[row])
             least = row if self.twins else 0
             for slot in range(start, start + self.sums[row]):
-                col = self.data[unsigned(slot)]
+                col = signed(self.data[unsigned(slot)])
                 if count < len(cells):
-                    cells[unsigned(count)] = row_id + col_ids[col]
+                    cells[unsigned(count)] = row_id + col_ids[unsigned(col)]
                 count += col >= least
 
 

@@ -16,6 +16,7 @@ from mcmix.mixing.spin_chains import MAX_SPINS, SpinChains
 from mcmix.native.jit import Array
 from mcmix.spins.algorithms import ALGORITHMS, Algorithm, Setting
 from mcmix.spins.observables import regime
+from mcmix.spins.pilot import Chains
 from mcmix.spins.study import Request, Study
 from mcmix.spins.tasks import new_recorder
 
@@ -49,7 +50,7 @@ class IsingMixing:
     def _estimate(self, algorithm: Algorithm, key: int, steps_in_sweep: float) -> Mixing:
         sweeps = int(np.clip(_WORK / 4 / algorithm.sweep_work(self._setting), 400, 1e6))
         request = Request(ess=2000 if sweeps > 20_000 else 400, max_steps=sweeps)
-        outcome = Study(self._runner, self._setting, algorithm, 4, request, (key,)).run(None)
+        outcome = Study(Chains(self._runner, self._setting, algorithm, 4, request.wanted), request, (key,)).run(None)
         name, slowest = max(outcome.summaries.items(), key=lambda item: item[1].tau or 0.0)
         if (
             any(s.verdict == "stuck" or (s.rhat or 1) > 1.1 for s in outcome.summaries.values())

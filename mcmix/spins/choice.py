@@ -1,10 +1,9 @@
 """Choosing the chain for a model, by counted work."""
 
-import numpy as np
-
 from mcmix.engine.runner import Runner
 from mcmix.spins.algorithms import ALGORITHMS, LANE_SCAN, Algorithm, Setting
 from mcmix.spins.lanes import WIDTH
+from mcmix.spins.pilot import Chains
 from mcmix.spins.study import Request, Study
 
 DEFAULT_CHAINS = 4
@@ -13,17 +12,10 @@ _LADDER_VERTICES = 4096  # beyond this, 64 rungs are too few to be worth a try b
 _SCAN_TRIAL = 2048
 
 
-def _influence(setting: Setting) -> float:
-    """Dobrushin's bound on the neighbours' hold on a vertex. Under 1, single-site chains mix fast."""
-    model = setting.model
-    pulls = np.tanh(setting.beta * np.abs(model.couplings)) * (model.low >= len(model.pinned))
-    return float(model.at_vertices(pulls).max(initial=0))
-
-
 def _lanes_pay(setting: Setting, request: Request) -> bool:
-    influence = _influence(setting)
-    if influence >= 0.9 or (request.chains or WIDTH) < _LANES_FROM:
+    if not setting.model.has_weak_influence(setting.beta) or (request.chains or WIDTH) < _LANES_FROM:
         return False
+    influence = setting.model.influence(setting.beta)
     tau = (1 + influence) / (1 - influence) / 2
 
     def work(algorithm: Algorithm, chains: int, tau: float) -> float:
@@ -36,8 +28,10 @@ def _lanes_pay(setting: Setting, request: Request) -> bool:
 
 def choose_study(runner: Runner, setting: Setting, name: str, request: Request, key: tuple[int, ...]) -> Study:
     def study(algorithm: Algorithm) -> Study:
-        chains = request.chains or (WIDTH if algorithm is LANE_SCAN else DEFAULT_CHAINS)
-        return Study(runner, setting, algorithm, chains, request, key)
+        chains = WIDTH if algorithm is LANE_SCAN else DEFAULT_CHAINS
+        if model.potts and model.ground_state is None:  # no ladder helps here, so only many starts can expose a trap
+            chains = 2 * min(max(model.colours, 12), 32)
+        return Study(Chains(runner, setting, algorithm, request.chains or chains, request.wanted), request, key)
 
     model = setting.model
     scan = LANE_SCAN if not model.potts and (request.chains or WIDTH) >= _LANES_FROM else ALGORITHMS["scan"]
@@ -48,6 +42,8 @@ def choose_study(runner: Runner, setting: Setting, name: str, request: Request, 
     if model.ground_state is not None:
         return study(LANE_SCAN if _lanes_pay(setting, request) else ALGORITHMS["swendsen-wang"])
     # Frustration, or opposed fields, can stall both clusters and single sites.
-    if _influence(setting) < 0.9 or (model.free > _LADDER_VERTICES and study(scan).settles_within(_SCAN_TRIAL)):
+    if model.has_weak_influence(setting.beta) or (
+        model.free > _LADDER_VERTICES and study(scan).settles_within(_SCAN_TRIAL)
+    ):
         return study(scan)
     return study(ALGORITHMS["tempering"])

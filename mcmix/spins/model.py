@@ -72,6 +72,15 @@ class Model:
         """For each vertex, the sum of `values` over its edges."""
         return np.bincount(self.low, values, self.size) + np.bincount(self.high, values, self.size)
 
+    def has_weak_influence(self, beta: float) -> bool:
+        """Dobrushin's condition, with a margin: it proves that single-site chains mix fast."""
+        return self.influence(beta) < 0.9
+
+    def influence(self, beta: float) -> float:
+        """A bound on the hold that a vertex's free neighbours have on it."""
+        pulls = np.tanh(beta * np.abs(self.couplings)) * (self.low >= len(self.pinned))
+        return float(self.at_vertices(pulls).max(initial=0))
+
     @cached_property
     def ground_state(self) -> Array | None:
         """A state that satisfies every edge at a free vertex, or None if the model is frustrated."""

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from mcmix.diagnostics.jackknife import jackknife
+from mcmix.native.jit import Array
+from mcmix.spins.excitations import unseen_excitations
 from mcmix.spins.model import Model
 from mcmix.spins.study import Outcome
 
-_UNSEEN = 1.5  # events; a run that saw none of a kind may still be due about three
+Estimate = dict[str, float | None]
 
 
 def regime(model: Model, beta: float) -> dict[str, Any]:
@@ -29,65 +31,63 @@ def effective_draws(outcome: Outcome) -> float:
     return outcome.traces.count / max(2 * slowest, 1)
 
 
-def _unseen_events(model: Model, beta: float, draws: float, order: float) -> list[tuple[float, float, float]]:
-    """Excitations too rare to have shown: how likely each may be, and its jump in energy and magnetisation.
-
-    When cold, the sample variance misses them. One is a single turned vertex; the other is the turning
-    of all spins against the field.
-    """
-    strengths, rate = model.gap * np.abs(model.couplings), _UNSEEN / draws
-    local_rate = rate
-    if model.ground_state is not None:  # then no edge is unsatisfied more often than it would be alone
-        local_rate = min(rate, (model.colours - 1) * float(np.exp(-beta * strengths).sum()))
-    vertex_energy = float(model.at_vertices(strengths)[len(model.pinned) :].mean()) if model.free else 0.0
-    events = [(local_rate, vertex_energy / model.vertices, 2 / model.vertices)]
-    to_pinned = (model.low < len(model.pinned)) & (model.high >= len(model.pinned))
-    if to_pinned.any():
-        is_satisfied = (model.ordered_state()[model.low] == model.ordered_state()[model.high]) == (model.couplings > 0)
-        cost = order * abs(float(np.where(is_satisfied, strengths, -strengths)[to_pinned].sum()))
-        events.append((min(rate, math.exp(-beta * cost)), cost / model.vertices, 2 * order))
-    return events
-
-
 def binder(square: Any, fourth: Any) -> Any:
     return 1 - fourth / (3 * square**2)
 
 
-def observables(model: Model, beta: float, outcome: Outcome) -> dict[str, dict[str, float | None]]:
-    traces, vertices = outcome.traces, model.vertices
-    whole, rectangular = traces.by_name(), traces.rectangular()
-    order = float(whole["abs_magnetization"].mean())
-    events = _unseen_events(model, beta, effective_draws(outcome), order)
+class _Estimates:
+    def __init__(self, model: Model, beta: float, outcome: Outcome) -> None:
+        self._outcome, self._draws = outcome, effective_draws(outcome)
+        self._values = {name: outcome.traces.kept(trace) for name, trace in outcome.traces.by_name().items()}
+        self._traces = outcome.traces.rectangular()
+        self._unseen = unseen_excitations(model, beta, self._draws)
+        # A ladder has a faint, long memory, which only long blocks catch.
+        self._is_tempered = outcome.run["algorithm"] == "tempering"
+        self._blocks = 12 if self._is_tempered else 48
 
-    def floor(of_energy: bool, power: int) -> float:
-        return sum(rate * (energy if of_energy else spin) ** power for rate, energy, spin in events)
+    def _jumps(self, name: str) -> Array:
+        return self._unseen.energies if name == "energy" else self._unseen.magnetizations
 
-    def widened(error: float | None, by: float) -> float | None:
-        return None if error is None else math.hypot(error, by)
+    def traced(self, name: str) -> Estimate:
+        summary, values, run = self._outcome.summaries[name], self._values[name], self._outcome.run
+        error = summary.error
+        if len(values) > 1 and (error is None or run["algorithm"] == "exact"):
+            error = float(values.std(ddof=1)) / math.sqrt(len(values)) if run["converged"] else None
+        elif error and self._is_tempered:
+            error = max(error, jackknife(np.asarray, [self._traces[name]], self._blocks)[1] or 0.0)
+        return {
+            "mean": float(values.mean()) if np.ptp(values) else float(values[0]),
+            "error": None if error is None else math.hypot(error, self._unseen.mean(self._jumps(name))),
+            **{"tau": summary.tau, "ess": summary.ess, "rhat": summary.rhat},
+        }
 
-    results: dict[str, dict[str, float | None]] = {}
-    for name, summary in outcome.summaries.items():
-        values, error = traces.kept(whole[name]), summary.error
-        if len(values) > 1 and (error is None or outcome.run["algorithm"] == "exact"):
-            error = float(values.std(ddof=1)) / math.sqrt(len(values)) if outcome.run["converged"] else None
-        mean = float(values.mean()) if np.ptp(values) else float(values[0])
-        results[name] = {"mean": mean, "error": widened(error, floor(name == "energy", 1))}
-        results[name] |= {"tau": summary.tau, "ess": summary.ess, "rhat": summary.rhat}
-
-    def derive(name: str, function: Callable[..., Any], source: str, powers: tuple[int, int], by: float) -> None:
-        # Variances are taken about the mean, where rounding cannot swamp a small one.
-        centre = (results[source]["mean"] or 0.0) if powers[0] == 1 else 0.0
+    def _derived(self, function: Callable[..., Any], name: str, centre: float, power: int, effects: Array) -> Estimate:
+        """`function` takes two moments about the centre: of this power, and of twice it."""
         with np.errstate(all="ignore"):
-            mean = function(*(((traces.kept(whole[source]) - centre) ** power).mean() for power in powers))
-        _, error = jackknife(function, [(rectangular[source] - centre) ** power for power in powers])
-        results[name] = {"mean": float(mean), "error": widened(error, by)}
+            mean = function(*(((self._values[name] - centre) ** k).mean() for k in (power, 2 * power)))
+        _, error = jackknife(function, [(self._traces[name] - centre) ** k for k in (power, 2 * power)], self._blocks)
+        skew = 1 + 20 / self._draws  # with few draws, a moment that comes out low has a low error too
+        return {
+            "mean": float(mean),
+            "error": None if error is None else math.hypot(error * skew, self._unseen.mean(effects)),
+        }
 
-    for name, source, scale in (
-        ("specific_heat", "energy", beta**2 * vertices),
-        ("susceptibility", "magnetization", beta * vertices),
-        ("susceptibility_abs", "abs_magnetization", beta * vertices),
-    ):
-        by = scale * floor(source == "energy", 2)
-        derive(name, lambda first, second, scale=scale: scale * (second - first**2), source, (1, 2), by)
-    derive("binder", binder, "magnetization", (2, 4), events[0][0] * events[0][2] ** 2)
-    return results
+    def variance(self, name: str, scale: float) -> Estimate:
+        """Taken about the mean, where rounding cannot swamp a small one."""
+        centre, effects = float(self._values[name].mean()), scale * self._jumps(name) ** 2
+        return self._derived(lambda first, second: scale * (second - first**2), name, centre, 1, effects)
+
+    def binder(self) -> Estimate:
+        square, jumps = float((self._values["magnetization"] ** 2).mean()), self._jumps("magnetization")
+        effects = (np.minimum(jumps * (2 * math.sqrt(square) + jumps), 1) / max(square, 1e-100)) ** 2 / 3
+        return self._derived(binder, "magnetization", 0.0, 2, effects)
+
+
+def observables(model: Model, beta: float, outcome: Outcome) -> dict[str, Estimate]:
+    estimates, vertices = _Estimates(model, beta, outcome), model.vertices
+    return {name: estimates.traced(name) for name in outcome.summaries} | {
+        "specific_heat": estimates.variance("energy", beta**2 * vertices),
+        "susceptibility": estimates.variance("magnetization", beta * vertices),
+        "susceptibility_abs": estimates.variance("abs_magnetization", beta * vertices),
+        "binder": estimates.binder(),
+    }

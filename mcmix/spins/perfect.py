@@ -90,7 +90,7 @@ def take_perfect(task: SpinTask, block: int, until: int) -> Output:
 
 
 def _new_sampler(coupling: Any, stream: Array) -> _Sampler:
-    return _Sampler(clone(coupling), np.tile(coupling.extremes[TOP], (4, 1)), np.zeros(4, np.int64), stream)
+    return _Sampler(clone(coupling), np.array([coupling.extremes[TOP]] * 4), np.zeros(4, np.int64), stream)
 
 
 def _choose_coupling(runner: Runner, setting: Setting, key: tuple[int, ...]) -> tuple[str, Any, int]:

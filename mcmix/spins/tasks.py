@@ -26,6 +26,7 @@ class Wanted(NamedTuple):
 
     states: bool = False
     edges: Array | None = None  # tally every vertex, and these edges
+    visits: bool = False  # watch each vertex during the pilot
 
 
 class SpinTask(NamedTuple):
@@ -37,6 +38,7 @@ class SpinTask(NamedTuple):
     with_overlap: bool
     with_states: bool
     tally: Tally | None
+    visits: Array | None  # for each vertex and chain, the pilot's draws with colour 0
 
 
 def has_overlap(model: Model) -> bool:
@@ -50,7 +52,8 @@ def new_recorder(draws: int, vertices: int, lanes: int) -> SpinRecorder:
 
 
 def _sweep(task: SpinTask, steps: int, draws: int, keep: bool) -> Output:
-    needs_states = task.with_overlap or (keep and (task.with_states or task.tally is not None))
+    is_watched = (task.with_states or task.tally is not None) if keep else task.visits is not None
+    needs_states = task.with_overlap or is_watched
     recorders = [new_recorder(draws, task.size * needs_states, task.lanes) for _ in task.walkers]
     for walker, recorder in zip(task.walkers, recorders, strict=True):
         walker.walk(recorder, steps, draws)
@@ -65,6 +68,8 @@ def digest(task: SpinTask, recorded: SpinRecorder, keep: bool) -> Output:
     agreeing = (states[:, -vertices:, :pairs] == states[:, -vertices:, pairs : 2 * pairs]).sum(axis=1)
     if keep and task.tally is not None:
         task.tally.add(states)
+    if not keep and task.visits is not None:
+        task.visits[:] += (states == 0).sum(axis=0, dtype=np.uint16)
     kept = np.take(states, task.places if keep and task.with_states else [], axis=1).transpose(0, 2, 1)
     return energies, magnetizations, agreeing / vertices, kept
 
@@ -75,6 +80,14 @@ def try_sweeps(task: SpinTask, steps: int, draws: int) -> Output:
 
 def take_sweeps(task: SpinTask, steps: int, draws: int) -> Output:
     return _sweep(task, steps, draws, keep=True)
+
+
+def collect_visits(task: SpinTask, draws: int) -> Output:
+    """For each vertex, the sum over chains of its share of colour 0, and of that share's square."""
+    assert task.visits is not None
+    shares = task.visits / np.float32(draws)
+    task.visits[:] = 0
+    return shares.sum(axis=1, dtype=np.float64), np.square(shares).sum(axis=1, dtype=np.float64)
 
 
 def tune_ladders(task: SpinTask) -> Output:
@@ -102,8 +115,8 @@ def _start(model: Model, number: int, random: np.random.Generator) -> Array:
 
 def bare_task(model: Model, walkers: tuple[Any, ...], lanes: int, chains: int, wanted: Wanted) -> SpinTask:
     tally = None if wanted.edges is None else new_tally(model, wanted.edges, chains)
-    places = frozen(model.places, np.intp)
-    return SpinTask(walkers, lanes, chains, places, model.size, has_overlap(model), wanted.states, tally)
+    places, visits = frozen(model.places, np.intp), np.zeros((model.size, chains), np.uint16) if wanted.visits else None
+    return SpinTask(walkers, lanes, chains, places, model.size, has_overlap(model), wanted.states, tally, visits)
 
 
 def _set_start(chain: Any, model: Model, number: int, random: np.random.Generator) -> None:

@@ -35,7 +35,7 @@ class Traces:
         """Arrays by chain and draw, with the draws past the limit still in them."""
         self._batches = [[np.concatenate(arrays) for arrays in zip(*self._batches, strict=True)]]
         energies, magnetizations, agreement = (np.ascontiguousarray(array.T) for array in self._batches[0])
-        if not self._model.has_one_strength or self._model.couplings[:1] % 1:
+        if not self._model.has_one_strength or (self._model.couplings[:1] % 1).any():
             # Equal energies must be equal numbers, whatever order their terms were added in.
             grain = 2.0 ** (np.frexp(np.abs(self._model.couplings).sum() / self._model.vertices)[1] - 40)
             energies = np.rint(energies / grain) * grain

@@ -30,7 +30,7 @@ def peak(results: Sequence[Result], name: str) -> Result | None:
     return {
         "beta": beta,
         "error": float(np.ptp(middles)) / 2,
-        "method": f"peak of {name}",
+        "method": f"peak of {name}, which a finite system has even without a transition",
         "sizes": [results[0]["size"]],
     }
 

@@ -1,6 +1,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import write
 from hypothesis import given
@@ -100,3 +101,10 @@ def test_tables_of_draws(text):
 def test_bad_tables_name_the_line(text, message):
     with pytest.raises(mcmix.McmixError, match=message):
         mcmix.diagnose(write("t.csv", text))
+
+
+def test_the_column_numbers_of_pandas_are_not_a_draw():
+    frame = pd.DataFrame(100 + NOISE.T[:, :2] / 100)
+    frame.to_csv("t.csv", index=False)
+    for data in (frame, "t.csv"):
+        assert mcmix.diagnose(data)["observables"]["0"]["mean"] == pytest.approx(frame[0].mean())

@@ -173,6 +173,41 @@ def test_chains_in_different_modes_are_not_converged(algorithm):
     assert report["converged"] is False
 
 
+def test_a_few_frozen_vertices_are_not_lost_in_a_large_model():
+    edges = np.arange(5002).reshape(-1, 2)
+    table, fields = np.column_stack([edges, [*[0.5] * 2500, 12]]), np.append(np.tile([0.1, -0.1], 2500), [1.5, 1.5])
+    run(table, beta=1, field=fields, samples=40, save_samples="s.npy", seed=1)
+    assert np.load("s.npy")[:, -1].mean() > 0.8  # it is 0.995, and 0 if the chains keep their starts
+
+
+def test_frozen_potts_colourings_are_not_converged():
+    graph = nx.complete_multipartite_graph(3, 3, 3)
+    for seed in range(4):
+        with pytest.warns(mcmix.ConvergenceWarning):
+            mcmix.ising(graph, potts=3, coupling=-1, beta=15, max_steps=3000, seed=seed)
+
+
+@pytest.mark.parametrize(
+    ("graph", "beta", "fields"),
+    [
+        (nx.path_graph(16), 5, 0.0),
+        (nx.barbell_graph(6, 0), 4, 0.0),
+        (nx.disjoint_union(*[nx.complete_graph(6)] * 2), 2, np.repeat([0.33, 3], 6)),
+    ],
+)
+def test_cold_intervals_allow_for_whole_groups_that_turn(graph, beta, fields):
+    states, _, law = gibbs(len(graph), list(graph.edges), 1.0, beta, fields)
+    size = np.abs(states.mean(axis=1))
+    results = [run(graph, beta=beta, field=fields, seed=seed, threads=1) for seed in range(60)]
+    assert_coverage([covers(result, "abs_magnetization", size @ law) for result in results])
+    assert_coverage([covers(result, "binder", 1 - size**4 @ law / (size**2 @ law) ** 2 / 3) for result in results])
+
+
+@pytest.mark.parametrize("options", [{}, {"exact": True}], ids=list)
+def test_a_model_without_edges(options):
+    assert_near(run(lattice="chain:4", coupling=0, beta=1, seed=1, **options), "abs_magnetization", 3 / 8)
+
+
 def test_auto_tempers_where_opposed_fields_stall_clusters():
     graph = nx.barbell_graph(6, 0)
     fields = np.tile([3.0, -3, 3, -3, 3.1, -3], 2)

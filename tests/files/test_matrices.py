@@ -9,7 +9,9 @@ from helpers import write
 from scipy import sparse
 
 import mcmix
-from mcmix.io.lists import read_sums
+from mcmix.io.lists import read_groups, read_pairs, read_sets, read_values
+from mcmix.io.names import Names
+from mcmix.io.sums import read_sums
 
 MATRIX = [[1, 0, 1], [0, 1, 1], [0, 0, 1]]
 AS_GIVEN = {"algorithm": "curveball", "burn_in": 0, "thin": 1}
@@ -51,6 +53,14 @@ def read(source, **options):
         ("#OTU ID\tx\ty\tz\n#1\t1\t0\t1\nb\t0\t1\t1\nc\t0\t0\t1\n", ["#1", "b", "c"], COLS),
         ("x,y,z,name\n1,0,1,aa\n0,1,1,b\n0,0,1,c\n", ["aa", "b", "c"], COLS),
         (",x,y,z,note\n,-,-,-,\na,1,0,1,seen\nb,0,1,1,\nc,0,0,1,seen\n", ROWS, COLS),
+        (",sp,x,y,z\n0,a,1,0,1\n1,b,0,1,1\n2,c,0,0,1\n", ROWS, COLS),
+        ('"","site","x","y","z"\n"1",7,1,0,1\n"2",8,0,1,1\n"3",5,0,0,1\n', ["7", "8", "5"], COLS),
+        ("sp,w,n,j\na,1,0,1\nb,0,1,1\nc,0,0,1\n", ROWS, ["w", "n", "j"]),
+        ("gene,Entrez_Gene_Id,x,y,z\na,7,1,0,1\nb,8,0,1,1\nSUM,9,0,0,1\n", ["a 7", "b 8", "SUM 9"], COLS),
+        (",x,y,z\na,1,0,1\nb,0,1,1\nSUM,0,0,1\n", ["a", "b", "SUM"], COLS),
+        ("sp,x,y,z\na,Y,N,Y\nb,N,Y,Y\nc,N,N,Y\n", ROWS, COLS),
+        ("101\n011\n001\n", None, None),
+        (",species,site\n0,a,x\n1,b,y\n2,a,z\n3,b,z\n4,c,z\n", ROWS, COLS),
         ("plant,pollinator\na,x\nb,y\na,z\nb,z\nc,z\n", ROWS, ["x", "y", "z"]),
         ("who,what,n\na,x,3\na,y,0\na,z,1\nb,y,1\nb,z,1\nc,z,2\nc,z,1\n", ROWS, COLS),
         ("a x\nb y\na z\nb z\nc z\n", ROWS, COLS),
@@ -87,8 +97,10 @@ def test_binary_forms_and_objects():
     for source in ("m.npy", "m.npz", MATRIX, np.array(MATRIX, bool), sparse.csc_matrix(MATRIX)):
         assert read(source) == (MATRIX, None, None)
     frame = pd.DataFrame(MATRIX, ROWS, COLS)
+    with_total = pd.concat([frame, frame.sum().to_frame("Total").T])
+    assert read(pd.DataFrame(np.argwhere(MATRIX), columns=["row", "col"]))[0] == MATRIX
     frame.to_excel("m.xlsx", startrow=2, startcol=1)
-    for source in ("m.xlsx", frame, frame.reset_index(), frame.stack().reset_index()):
+    for source in ("m.xlsx", frame, frame.reset_index(), frame.stack().reset_index(), frame.astype(object), with_total):
         assert read(source) == (MATRIX, ROWS, COLS)
 
 
@@ -173,6 +185,9 @@ def test_masks_and_strata_are_joined_by_label():
         ("name;n\na;3,0\nb;1,0\nc;2,0\nTotal;6\n", ROWS),
         (",0\n0,3\n1,1\n2,2\n", ["0", "1", "2"]),
         ("a,b,c\n3,1,2\n", ROWS),
+        ('"","a","b","c"\n"1",3,1,2\n', ROWS),
+        ("[3, 1, 2]\n", None),
+        ("[1] 3 1\n[3] 2\n", None),
         ("Counts of 2020, by site\n\nn,site\n3,a\n1,b\n2,c\n", ROWS),
         ("G. one 3\nG. two 1\nc 2\n", ["G. one", "G. two", "c"]),
     ],
@@ -190,6 +205,7 @@ def test_sums(text, labels):
         ("1\nx\n2\n", "line 2.*'x'"),
         ("3 1\n2 2\n", "several"),
         ("1O\n2\n", "line 1"),
+        ("node,in,out\na,1,2\nb,2,1\n", "2 columns of numbers"),
         ("site,n\na,\nb,2\n", "line 2"),
         ("site,n\na,some\nb,2\nc,1\n", "line 2"),
     ],
@@ -197,3 +213,41 @@ def test_sums(text, labels):
 def test_bad_sums(text, message):
     with pytest.raises(mcmix.McmixError, match=message):
         read_sums(write("s.txt", text), "--rows")
+
+
+LABELLED, NUMBERED = Names("row", 3, ROWS), Names("row", 3)
+
+
+@pytest.mark.parametrize(
+    ("given", "names"),
+    [
+        ("dry forest\nwet forest\ndry forest\n", NUMBERED),
+        ("dry forest\nwet forest\ndry forest\n", LABELLED),
+        ("group\nu\nv\nu\n", LABELLED),
+        ('"","sp","g"\n"1","c","u"\n"2","b","v"\n"3","spare","v"\n"4","a","u"\n', LABELLED),
+        ('"","x"\n"1","u"\n"2","v"\n"3","u"\n', NUMBERED),
+        (pd.Series(["u", "v", "u"]), LABELLED),
+        (pd.DataFrame({"sp": ["b", "a", "c"], "g": [1, 2, 2]}), LABELLED),
+    ],
+)
+def test_strata(given, names):
+    groups = read_groups(write("g.txt", given) if isinstance(given, str) else given, "strata", names)
+    assert groups[0] == groups[2] != groups[1]
+
+
+def test_sets_and_pairs_with_row_numbers():
+    for given in (
+        write("s.csv", '"","x"\n"1","c"\n"2","a"\n'),
+        write("s.txt", "Hugo_Symbol\nc\na\n"),
+        pd.Series(["c", "a"]),
+    ):
+        assert read_sets(given, "--only", LABELLED)[1].tolist() == [2, 0]
+    assert np.ravel(read_pairs(write("p.csv", ",u,v\n0,c,b\n"), "pairs", LABELLED, LABELLED)).tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"), [("a up\nb 1\n", LABELLED), ("0 O.5\n1 0.2\n", NUMBERED), ("3 .3\n2 .2\n1 .1\n", NUMBERED)]
+)
+def test_a_bad_line_of_a_field_is_not_taken_for_a_header(text, names):
+    with pytest.raises(mcmix.McmixError, match="line 1"):
+        read_values(write("h.txt", text), "--field", names)[1].numbers("the field")

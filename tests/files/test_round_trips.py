@@ -15,8 +15,10 @@ from hypothesis import strategies as st
 
 import mcmix
 from mcmix.io.graphs import read_graph
-from mcmix.io.lists import Names, read_groups, read_pairs, read_sets, read_sums
+from mcmix.io.lists import read_groups, read_pairs, read_sets, read_values
 from mcmix.io.matrices import read_entries
+from mcmix.io.names import Names
+from mcmix.io.sums import read_sums
 from mcmix.io.traces import read_traces
 
 AWKWARD = [
@@ -45,7 +47,7 @@ def labelled_ones(matrix, rows, cols):
     return {(rows[row] if rows else str(row), cols[col] if cols else str(col)) for row, col in np.argwhere(matrix)}
 
 
-@pytest.mark.parametrize("form", ["txt", "csv", "npy", "edges", "jsonl", "mtx", "csv.gz"])
+@pytest.mark.parametrize("form", ["txt", "csv", "tsv", "npy", "edges", "jsonl", "mtx", "csv.gz"])
 @given(case=small_matrices(5, with_forbidden=False), labels=st.none() | LABELS)
 def test_matrices(form, case, labels):
     matrix = np.pad(case[0], ((1, 0), (1, 0)), constant_values=1)[:5, :5]
@@ -112,6 +114,8 @@ SAMPLES = [
     "size,beta,chain,draw,x\n4,0.1,0,0,1.5\n4,0.1,0,1,2\n4,0.1,1,0,3\n4,0.1,1,1,4\n",
     "name;sum\na;3\nb;1\nc;2\n",
     "0\n1\n2\n",
+    ",sp,x,y\n0,a,X,\n1,b,,X\n",
+    '"V1" "V2"\n"1" 1 2\n"2" 2 3\n',
 ]
 PIECES = [*'\n\t ,;"#%-.019ax{(*', "", "", "NA", "1e999", "\0", "é", "²", "9" * 30, "\n\n", "nan"]
 NAMES = Names("row", 3, ["a", "b", "c"]), Names("row", 3)
@@ -125,7 +129,7 @@ READERS = [
     *(
         lambda path, names=names, read=read: read(path, "", names)
         for names in NAMES
-        for read in (read_groups, read_sets)
+        for read in (read_groups, read_sets, read_values)
     ),
     lambda path: read_pairs(path, "", *NAMES),
 ]

@@ -84,7 +84,7 @@ def test_samples_on_stdout_move_the_table_to_stderr():
         ("sample-matrix m.txt --json", 2, "-o FILE"),
         ("sample-matrix m.txt -n 0", 2, "--samples must be"),
         ("sample-matrix m.txt -n 2 -o d.mtx", 2, "one draw"),
-        ("null-test m.txt --stat triangles", 2, "unknown statistic"),
+        ("null-test m.txt --stat triangles", 2, "with --graph"),
         ("null-test m.txt --thin 1", 3, "not converged"),
         ("ising --lattice square:4 --beta nan", 2, "β must be"),
         ("diagnose m.txt", 3, "too short"),

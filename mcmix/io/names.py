@@ -1,0 +1,51 @@
+"""The rows, columns or vertices that other files refer to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mcmix.io.grid import Grid
+from mcmix.io.records import as_integer
+from mcmix.io.source import Array
+from mcmix.io.text import counted
+
+
+@dataclass
+class Names:
+    """They go by label, or by number from 0 if they have none."""
+
+    noun: str
+    count: int
+    labels: Sequence[str] | None = None
+
+    def __str__(self) -> str:
+        return counted(self.count, self.noun)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        places: dict[str, int] = {}
+        for place, label in enumerate(self.labels or ()):
+            places[label] = -2 if label in places else place
+        return places
+
+    def find(self, word: str) -> int:
+        """-1 if there is none, and -2 if there are several."""
+        if self.labels is not None:
+            return self._places[word] if word in self._places else self._places.get(as_integer(word), -1)
+        word = as_integer(word)
+        return int(word) if re.fullmatch(r"[0-9]{1,18}", word) and int(word) < self.count else -1
+
+    def locate(self, grid: Grid, words: Sequence[str], rows: Any) -> Array:
+        places = np.fromiter(map(self.find, words), np.int64, len(words))
+        if len(wrong := np.flatnonzero(places < 0)):
+            cause = "names several of" if places[wrong[0]] == -2 else "is not among"
+            hint = ", which count from 0" if self.labels is None else ""
+            raise grid.error(rows[wrong[0]], f"{words[wrong[0]]!r} {cause} the {self}{hint}")
+        return places
+
+    def text(self) -> list[str]:
+        return list(self.labels) if self.labels is not None else list(map(str, range(self.count)))
