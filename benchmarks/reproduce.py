@@ -63,13 +63,12 @@ def complete(config: dict[str, Any], seed: int, folder: Path) -> None:
         swendsen_wang_tau("abs_magnetization", lattice=f"complete:{size}", beta=1 / size, ess=config["ess"], seed=seed)
         for size in sizes
     ]
-    print(
-        f"Complete graph, tau of |m|: {np.round(taus, 2)}, exponent {np.polyfit(np.log(sizes), np.log(taus), 1)[0]:.3f}"
-    )
+    exponent = np.polyfit(np.log(sizes[-4:]), np.log(np.array(taus[-4:]) - 0.5), 1)[0]
+    print(f"Complete graph, tau of |m|: {np.round(taus, 2)}; exponent of tau − ½ over the last four {exponent:.2f}")
     with figure(folder / "complete.png", 1) as (axes,):
         axes.plot(sizes**0.25, taus, "o", label="Swendsen–Wang at β = 1/n")
-        axes.axline((0, 0), slope=np.mean(taus / sizes**0.25), color="grey", linewidth=0.8, label="proportional to n^¼")
-        axes.set(xlabel="n^¼", ylabel="autocorrelation time of |m|", xlim=(0, None), ylim=(0, None))
+        axes.plot(sizes**0.25, np.polyval(np.polyfit(sizes**0.25, taus, 1), sizes**0.25), "grey", label="straight line")
+        axes.set(xlabel="n^¼", ylabel="autocorrelation time of |m|", ylim=(0, None))
 
 
 def margins(config: dict[str, Any], folder: Path) -> None:

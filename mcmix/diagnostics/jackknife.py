@@ -7,6 +7,11 @@ import numpy as np
 from mcmix.diagnostics.autocorrelation import Trace
 
 
+def student_widening(count: float) -> float:
+    """About the ratio of Student's 97.5% quantile to the normal one, for an error from so many values."""
+    return 1 + 1.3 / max(count - 2, 0.25)
+
+
 def jackknife(function: Callable[..., Trace], traces: Sequence[Trace], blocks: int = 48) -> tuple[float, float | None]:
     """`function` of the traces' means, and its standard error. It must accept arrays of means."""
     chains, draws = traces[0].shape
@@ -18,5 +23,4 @@ def jackknife(function: Callable[..., Trace], traces: Sequence[Trace], blocks: i
         if len(sizes) < 2:
             return value, None
         without = function(*((block.sum() - block) / (sizes.sum() - sizes) for block in sums))
-        widening = 1 + 1.3 / (len(sizes) - 1)  # Student's t over the normal quantile, at 95%
-        return value, widening * float(np.sqrt((len(sizes) - 1) * without.var()))
+        return value, student_widening(len(sizes)) * float(np.sqrt((len(sizes) - 1) * without.var()))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mcmix.diagnostics.jackknife import jackknife
+from mcmix.diagnostics.jackknife import jackknife, student_widening
 from mcmix.native.jit import Array
 from mcmix.spins.excitations import unseen_excitations
 from mcmix.spins.model import Model
@@ -50,11 +50,12 @@ class _Estimates:
 
     def traced(self, name: str) -> Estimate:
         summary, values, run = self._outcome.summaries[name], self._values[name], self._outcome.run
-        error = summary.error
-        if len(values) > 1 and (error is None or run["algorithm"] == "exact"):
-            error = float(values.std(ddof=1)) / math.sqrt(len(values)) if run["converged"] else None
-        elif error and self._is_tempered:
+        error = float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
+        if error and run["algorithm"] != "exact":  # never under that of independent draws, which noise may suggest
+            error = max(error, summary.error or 0.0) if summary.error or run["converged"] else None
+        if error and self._is_tempered:
             error = max(error, jackknife(np.asarray, [self._traces[name]], self._blocks)[1] or 0.0)
+        error = error and error * student_widening(self._draws)
         return {
             "mean": float(values.mean()) if np.ptp(values) else float(values[0]),
             "error": None if error is None else math.hypot(error, self._unseen.mean(self._jumps(name))),

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcmix.diagnostics.jackknife import student_widening
 from mcmix.native.jit import Array, frozen
 from mcmix.spins.model import Model
 
@@ -48,5 +49,5 @@ def frequencies(tallies: Sequence[Tally], effective_draws: float) -> tuple[Array
     if batches < 2:
         return means, np.full(len(means), np.nan)
     spread = np.maximum(squares - closed**2 / batches, 0) / (batches - 1) / length / draws
-    # Few batches give a noisy variance, as in Student's t; and an event may not have been seen yet.
-    return means, np.sqrt(spread * (1 + 2.5 / batches) + (1.5 / max(effective_draws, 2)) ** 2)
+    # The second term is for events that have not been seen yet.
+    return means, np.sqrt(spread * student_widening(batches) ** 2 + (1.5 / max(effective_draws, 2)) ** 2)
