@@ -25,7 +25,7 @@ from mcmix.margins.space import distinct_cells
 # Time inside one of these functions counts for its phase, and not for that of its caller.
 PHASES = {
     "reading": ("api.null_models.read_entries", "api.null_models.read_graph", "api.spin_models.read_graph"),
-    "pilot": ("margins.plan.measure_relaxation", "margins.null_run._correlation", "spins.study.Study._pilot"),
+    "pilot": ("margins.plan.measure_relaxation", "margins.null_run._correlation", "spins.pilot.Chains.pilot"),
     "sampling": ("engine.runner.Group.call",),
     "diagnostics": ("spins.traces.Traces.summaries", "api.ising.observables", "margins.pair_tally.PairTest.results"),
     "writing": (
@@ -144,7 +144,7 @@ def main() -> None:
     for name, case in CASES.items():
         if name.startswith(tuple(sys.argv[1:]) or ""):
             # Through a shell, because a direct child would inherit this process's peak memory.
-            line, given = ["sh", "-c", '"$0" -m benchmarks.scaling --child; :', sys.executable], json.dumps(case())
+            line, given = ["sh", "-c", '"$0" -m benchmarks.scaling --child && :', sys.executable], json.dumps(case())
             for _ in range(2):
                 done = subprocess.run(line, input=given, stdout=subprocess.PIPE, text=True, check=True)
             print(f"| `{name}` | {done.stdout.strip()} |", flush=True)

@@ -57,7 +57,6 @@ class Session:
 
     def runner(self, *identity: Any) -> "Runner":
         """`identity` is everything that shapes the tasks, beside the options for stepping."""
-        from mcmix.engine.checkpoint import Checkpoint
         from mcmix.engine.runner import Runner
         from mcmix.engine.threads import Threads, usable_cores
 
@@ -71,6 +70,8 @@ class Session:
                 self.monitor.note(f"waiting for workers to join {given['scheduler']}")
         self._stack.callback(executor.close)
         if "checkpoint" in given:
+            from mcmix.engine.checkpoint import Checkpoint
+
             stepping = [given.get(name) for name in ("burn_in", "thin", "chains", "gamma")]
             fingerprint = _digest([identity, given.get("algorithm", "auto"), stepping]).hex()
             checkpoint = Checkpoint(Path(given["checkpoint"]), fingerprint, self.seed)

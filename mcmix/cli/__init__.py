@@ -77,7 +77,7 @@ def main() -> NoReturn:
         signal.signal(number, stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    gc.set_threshold(100_000)  # importing Numba makes many objects and no garbage
+    gc.disable()  # until the command is loaded: importing Numba makes many objects and no garbage
     if "mixing" not in sys.argv:  # no other command has linear algebra worth a pool of threads
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     current_monitor.set(terminal)

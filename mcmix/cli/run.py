@@ -1,5 +1,6 @@
 """Calling the Python function behind a command, and printing what it returns."""
 
+import gc
 import os
 import sys
 import warnings
@@ -54,6 +55,8 @@ def run(function: str, options: dict[str, Any], writes_draws: bool = False) -> i
     if as_json and given.get("output") in ("-", "/dev/stdout"):
         raise UsageError("--json puts the report on stdout, so the results need -o FILE")
     command = getattr(mcmix, function)
+    gc.freeze()
+    gc.enable()
     if cache := sys.modules.get("mcmix.native.cache"):
         cache.compile_listeners.append(terminal.compiling)
     try:

@@ -9,15 +9,17 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mcmix.engine.checkpoint import Checkpoint, Nested
 from mcmix.engine.monitor import Monitor, current_monitor
 from mcmix.engine.state import restore, state_of
 from mcmix.engine.threads import Executor, Job, Output
 from mcmix.errors import OutOfTime
+
+if TYPE_CHECKING:
+    from mcmix.engine.checkpoint import Checkpoint
 
 SECOND = 1e9
 ROUND_WORK = 0.1 * SECOND  # compiled code cannot be interrupted, so no call may take much longer
@@ -38,7 +40,7 @@ class Cost(NamedTuple):
 
 class Runner:
     def __init__(
-        self, seed: int, executor: Executor, checkpoint: Checkpoint | None = None, max_time: float | None = None
+        self, seed: int, executor: Executor, checkpoint: "Checkpoint | None" = None, max_time: float | None = None
     ) -> None:
         self.seed, self.executor, self.checkpoint = seed, executor, checkpoint
         self.monitor = current_monitor.get()
@@ -88,7 +90,7 @@ class Group:
         self._run: Callable[[Job, tuple[Any, ...]], list[Output]] | None = None
         self._calls = 0
         self._stored = runner.checkpoint.calls_done(name) if runner.checkpoint else 0
-        self._unsaved: list[tuple[str, Nested]] = []
+        self._unsaved: list[tuple[str, Sequence[Output]]] = []
         self._next_save = time.monotonic() + 0.5
 
     def call(self, job: Job, *arguments: Any) -> list[Output]:

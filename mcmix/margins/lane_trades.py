@@ -65,23 +65,20 @@ def _trade_disjoint(words: Array, rng: Rng, data: Array, forbidden: Array, strid
 @inline
 def _redeal(words: Array, rng: Rng, lanes_in_use: int) -> None:
     """Turn the upper row's exclusive columns into their XOR with its new ones."""
-    none = wanted = repeat(ZERO, LANES)
+    none = wanted = count = folded = repeat(ZERO, LANES)
     for place in range(0, len(words), _SPAN):
         wanted = wanted + popcount(load(words, place + _CHANGE, LANES))
-        store(words, place + _HIGHER, none)
-    wanted, taken, is_crowded = select(lanes_in_use, wanted, 0), repeat(ALL, LANES), True
+        count = count + _reveal(words, place, load(words, place + _UNDECIDED, LANES), rng)
+    wanted, is_crowded = select(lanes_in_use, wanted, 0), True
     while is_crowded:
-        # Settle the last bit of the keys, and reveal the next.
+        taken = select(count > wanted, none, ALL)
+        wanted = wanted - (count & taken)
         count = folded = clashes = none
         for place in range(0, len(words), _SPAN):
             undecided = _settle(words, place, taken)
-            higher = undecided & next_words(rng)
-            store(words, place + _HIGHER, higher)
-            count, clashes, folded = count + popcount(higher), clashes | (folded & undecided), folded | undecided
+            count = count + _reveal(words, place, undecided, rng)
+            clashes, folded = clashes | (folded & undecided), folded | undecided
         is_crowded = (clashes > ZERO) & (wanted > ZERO) != ZERO
-        if is_crowded:
-            taken = select(count > wanted, none, ALL)
-            wanted = wanted - (count & taken)
     # No two undecided columns have the same place in their words, so one word can stand for all.
     chosen = none
     while wanted > ZERO:
@@ -98,6 +95,14 @@ def _redeal(words: Array, rng: Rng, lanes_in_use: int) -> None:
             place + _CHANGE,
             load(words, place + _CHANGE, LANES) ^ (load(words, place + _UNDECIDED, LANES) & chosen),
         )
+
+
+@inline
+def _reveal(words: Array, place: int, undecided: Vector, rng: Rng) -> Vector:
+    """The next bit of each undecided key. Returns how many are set."""
+    higher = undecided & next_words(rng)
+    store(words, place + _HIGHER, higher)
+    return popcount(higher)
 
 
 @inline

@@ -1,0 +1,55 @@
+"""Every command in the docs, in `--help`, in the config files and in `make demo` runs, on stand-in files."""
+
+import re
+import shutil
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, cli, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCES = [*PAGES, *sorted(ROOT.glob("mcmix/cli/*.py")), *sorted(ROOT.glob("configs/*.toml")), ROOT / "Makefile"]
+COMMAND = re.compile(
+    r"^(?:\s+|# |\t\$\(BIN\)/|\.venv/bin/)?mcmix ((?:sample-|null-|pairs|ising|mixing|diagnose).*)$", re.MULTILINE
+)
+
+
+def commands_in(path):
+    text = path.read_text()
+    return COMMAND.findall("\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)) if path.suffix == ".md" else text)
+
+
+@pytest.fixture(autouse=True)
+def stand_ins(in_own_folder):
+    random = np.random.default_rng(1)
+    table = pd.DataFrame(random.random((9, 14)) < 0.55, [f"r{row}" for row in range(9)]).add_prefix("c").astype(int)
+    table.to_csv("observed.csv"), table.to_csv("finches.csv")
+    write("AML.m2", "".join("\t".join([label, *row.index[row > 0]]) + "\n" for label, row in table.iterrows()))
+    write("rows.txt", "2 2 2 2"), write("cols.txt", "2 2 2 2"), write("degrees.txt", "3 2 2 2 3")
+    nx.write_edgelist(nx.karate_club_graph(), "g.edgelist", data=False)
+    arcs = "\n".join(nx.generate_edgelist(nx.gnm_random_graph(20, 90, 1, directed=True), data=False))
+    write("wiki-Vote.txt", arcs), write("foodweb-baydry.konect", f"% asym\n{arcs}")
+    np.savetxt("trace.csv", random.normal(size=4000))
+    shutil.copytree(ROOT / "configs", "configs")
+    Path("build").mkdir()
+
+
+@pytest.mark.parametrize("path", filter(commands_in, SOURCES), ids=lambda path: path.name)
+def test_commands(path):
+    for line in commands_in(path):
+        cli(line if "--seed" in line or "diagnose" in line else f"{line} --seed 1")
+
+
+def test_the_python_example():
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    exec(code, names := {})
+    assert names["study"]["converged"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
