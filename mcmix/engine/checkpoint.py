@@ -113,7 +113,7 @@ class Checkpoint:
     def state(self, name: str) -> Nested:
         return _decode(self._get(name, _STATE, "arrays")[0][1])
 
-    def save(self, name: str, calls: int, latest: list[tuple[str, Nested]], state: Nested) -> None:
+    def save(self, name: str, calls: int, latest: Sequence[tuple[str, Nested]], state: Nested) -> None:
         """Add the outputs of the latest calls and the state after them, in one transaction."""
         with self._guarded("cannot be written"), self._database as database:
             for position, (call, outputs) in enumerate(latest, calls - len(latest)):

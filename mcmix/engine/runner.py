@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 SECOND = 1e9
 ROUND_WORK = 0.1 * SECOND  # compiled code cannot be interrupted, so no call may take much longer
-_ROUND_BYTES = 8 << 20
+_ROUND_BYTES = 2 << 20
 Result = TypeVar("Result")
 
 

@@ -5,6 +5,7 @@ of its edges to the rest and to pinned vertices. Merging along edges in random o
 first, passes through the sets with cheap cuts: single vertices, branches, communities and components.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -63,14 +64,19 @@ def _merge(
             cuts[count + edge] = cuts[other] = cuts[count + edge] + cuts[one] + cuts[other]
 
 
-def _merged_sets(model: Model, strengths: Array, alone: Array, number: int) -> tuple[Array, Array]:
+def _merged_sets(model: Model, strengths: Array, alone: Array, free_cut: float, number: int) -> tuple[Array, Array]:
     inner = np.flatnonzero(model.low >= len(model.pinned))
     order = inner[np.argsort(generator(0, number).random(len(inner)) / strengths[inner])]
     cuts, sizes = np.append(alone, np.zeros(len(order))), np.append(np.ones(model.size), np.zeros(len(order)))
-    merged_at = np.full(model.size, len(order))
-    _merge(model.low[order], model.high[order], strengths[order], np.arange(model.size), merged_at, cuts, sizes)
-    is_set = (sizes > 0) & (np.arange(len(sizes)) >= model.size) & (cuts > 1e-9 * alone.max())  # no cut is a symmetry
-    return cuts[is_set], sizes[is_set]
+    parents, merged_at = np.arange(model.size), np.full(model.size, len(order))
+    _merge(model.low[order], model.high[order], strengths[order], parents, merged_at, cuts, sizes)
+    while (parents[parents] != parents).any():
+        parents = parents[parents]
+    is_set = sizes[model.size :] > 0
+    components = parents[model.low[order[is_set]]]
+    cut, size = cuts[model.size :][is_set], sizes[model.size :][is_set]
+    # In a component that turns freely, turning most of it comes to the same as turning the rest.
+    return cut, np.where(cuts[components] < free_cut, np.minimum(size, sizes[components] - size), size)
 
 
 def unseen_excitations(model: Model, beta: float, draws: float) -> Excitations:
@@ -80,7 +86,8 @@ def unseen_excitations(model: Model, beta: float, draws: float) -> Excitations:
     # While even the strongest edge breaks often, there are no rare sets that matter.
     orders = int(np.clip(2e4 // len(strengths), 1, 48)) if beta * strengths.max(initial=0) > 1 else 0
     for number in range(orders):
-        for found, more in zip((cuts, sizes), _merged_sets(model, strengths, alone, number), strict=True):
+        free_cut = max(math.log(1 + draws / 10) / beta, 1e-9 * alone.max())
+        for found, more in zip((cuts, sizes), _merged_sets(model, strengths, alone, free_cut, number), strict=True):
             found.append(more)
         counts.append(np.full(len(cuts[-1]), _ORDERS_COUNTED / orders))
     cut, size, count = map(np.concatenate, (cuts, sizes, counts))

@@ -203,6 +203,14 @@ def test_cold_intervals_allow_for_whole_groups_that_turn(graph, beta, fields):
     assert_coverage([covers(result, "binder", 1 - size**4 @ law / (size**2 @ law) ** 2 / 3) for result in results])
 
 
+@pytest.mark.parametrize("field", [0, 1e-5, 0.05])
+def test_the_allowance_for_rare_events_does_not_swamp_an_ordered_phase(field):
+    found = run(lattice="regular:5000", beta=0.7, field=field, trace="t.npz", seed=1)["observables"][
+        "abs_magnetization"
+    ]
+    assert found["error"] < 1.3 * mcmix.diagnose("t.npz")["observables"]["abs_magnetization"]["error"]
+
+
 @pytest.mark.parametrize("options", [{}, {"exact": True}], ids=list)
 def test_a_model_without_edges(options):
     assert_near(run(lattice="chain:4", coupling=0, beta=1, seed=1, **options), "abs_magnetization", 3 / 8)

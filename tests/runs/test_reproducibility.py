@@ -117,8 +117,8 @@ def test_a_wrong_checkpoint_is_refused_and_left_alone(damage):
 
 
 STORED = {
-    "ising": lambda **more: mcmix.ising(lattice="square:4", beta=0.44, burn_in=10, **more).to_json(),
-    "matrix": lambda **more: mcmix.sample_matrix(np.eye(4), samples=4, chains=2, **more).tolist(),
+    "ising": lambda **more: mcmix.ising(lattice="square:4", beta=0.44, burn_in=10, thin=1, **more).to_json(),
+    "matrix": lambda **more: mcmix.sample_matrix(np.eye(4), samples=4, chains=2, burn_in=9, thin=5, **more).tolist(),
 }
 
 
