@@ -1,7 +1,9 @@
 """Reading a graph in any of its forms, and making it simple."""
 
+import gc
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,6 +112,19 @@ def _from_networkx(name: str, graph: Any, weight: str | None, kind: str, labels:
     )
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A parsed file is millions of small objects and no garbage; looking for some would take half the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def _read_markup(source: Source, kind: str, weight: str | None) -> Links:
     import networkx
 

@@ -48,7 +48,8 @@ def test_the_measured_spacing_leaves_no_memory_by_the_exact_matrix(algorithm, ca
         if states and 1 < len(states.words) < 700:
             values = np.linalg.eigvalsh(MatrixChains(states).operator(algorithm)[0](np.eye(len(states.words))))
             thin = mcmix.sample_matrix(matrix, algorithm=algorithm, seed=seed).report["thin"]
-            assert values[-2] ** thin < 0.01
+            coin = (1 + values) / 2 if "switch" in algorithm else 1  # the step that breaks periodicity
+            assert np.abs(values**thin * coin)[:-1].max() < 0.01
 
 
 def hidden_block(size, free):

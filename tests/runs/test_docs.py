@@ -37,7 +37,7 @@ def stand_ins(in_own_folder):
     Path("build").mkdir()
 
 
-@pytest.mark.parametrize("path", filter(commands_in, SOURCES), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", [path for path in SOURCES if commands_in(path)], ids=lambda path: path.name)
 def test_commands(path):
     for line in commands_in(path):
         cli(line if "--seed" in line or "diagnose" in line else f"{line} --seed 1")
