@@ -10,7 +10,7 @@ from mcmix.api.session import Session
 from mcmix.errors import McmixError, UsageError
 from mcmix.io.data import Entries
 from mcmix.io.draws import Axes
-from mcmix.io.graphs import Graph, read_graph
+from mcmix.io.graphs import read_graph
 from mcmix.io.lists import read_groups, read_pairs
 from mcmix.io.matrices import read_entries
 from mcmix.io.names import Names
@@ -195,7 +195,7 @@ def load_graph(session: Session) -> Observed:
         raise UsageError("give --graph, or --degrees, or both --out-degrees and --in-degrees")
     labels: list[str] | None
     if "graph" in given:
-        graph: Graph = read_graph(given["graph"], reading_of(session), given.get("directed"))
+        graph = read_graph(given["graph"], reading_of(session), given.get("directed"))
         name, labels, about = graph.name, graph.labels, graph.about
         space = graph_space(len(graph.labels), graph.edges, graph.directed)
     else:

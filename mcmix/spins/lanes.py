@@ -20,9 +20,10 @@ from mcmix.spins.spins import SpinRecorder
 WIDTH = 64
 CUBIC = (0.99992807, 0.69326098, 0.24261112, 0.05517167)  # 2^x on [−½, ½], within CUBIC_ERROR of it
 CUBIC_ERROR = 1e-4
-_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits of a float32
+_ROUNDER = 1.5 * 2**23 + 127  # adding it leaves the nearest integer, as a float32 exponent, in the low bits
 _LARGEST_POWER = 60.0
 _LEVELS = 2.0**16
+_BATCH = 32  # vertices whose random numbers are drawn together
 
 
 @compiled
@@ -37,6 +38,7 @@ class Lanes(NamedTuple):
     offsets: Array  # for each vertex, minus half their sum
     doubts: Array  # for each vertex, how close a uniform must be to the rough chance to need a second look
     unit: float
+    may_overflow: bool
     pinned: int
     ghosts: int
     noise: Array
@@ -48,8 +50,12 @@ class Lanes(NamedTuple):
 
     def advance(self, rng: Rng, steps: int) -> None:
         for _ in range(steps):
-            for vertex in range(unsigned(self.pinned), unsigned(len(self.words))):
-                _redraw(self, rng, vertex)
+            for first in range(self.pinned, len(self.words), _BATCH):
+                count = min(_BATCH, len(self.words) - first)
+                for place in range(0, count * WIDTH, 32):  # in a loop of their own, the generators stay in registers
+                    store(self.noise, place, reinterpret(next_words(rng), np.uint16))
+                for offset in range(count):
+                    _redraw(self, rng, unsigned(first + offset), offset * WIDTH)
 
     def energies_into(self, energies: Array) -> None:
         """The total energy of each lane."""
@@ -78,27 +84,29 @@ class Lanes(NamedTuple):
 
 
 @inline
-def _power_of_two(exponent: Vector) -> Vector:
-    exponent = select(exponent < _LARGEST_POWER, exponent, _LARGEST_POWER)
-    exponent = select(exponent > -_LARGEST_POWER, exponent, -_LARGEST_POWER)
-    rounded = exponent + _ROUNDER
-    rest = exponent - (rounded - _ROUNDER)
-    power = multiply_add(multiply_add(multiply_add(rest, CUBIC[3], CUBIC[2]), rest, CUBIC[1]), rest, CUBIC[0])
-    return reinterpret(reinterpret(power, np.uint32) + (reinterpret(rounded, np.uint32) << 23), np.float32)
+def _one_plus_power_of_two(against: Vector, scales: Vector, may_overflow: bool) -> Vector:
+    """1 + 2^(against·scales), roughly."""
+    if may_overflow:
+        exponent, scales = against * scales, repeat(np.float32(1), WIDTH)
+        exponent = select(exponent < _LARGEST_POWER, exponent, _LARGEST_POWER)
+        against = select(exponent > -_LARGEST_POWER, exponent, -_LARGEST_POWER)
+    rounded = multiply_add(against, scales, _ROUNDER)
+    rest = multiply_add(against, scales, repeat(np.float32(_ROUNDER), WIDTH) - rounded)
+    fraction = multiply_add(multiply_add(multiply_add(rest, CUBIC[3], CUBIC[2]), rest, CUBIC[1]), rest, CUBIC[0])
+    return multiply_add(fraction, reinterpret(reinterpret(rounded, np.uint32) << 23, np.float32), 1.0)
 
 
 @inline
-def _redraw(lanes: Lanes, rng: Rng, vertex: Word) -> None:
+def _redraw(lanes: Lanes, rng: Rng, vertex: Word, noise_at: int) -> None:
     words, start, end = lanes.words, unsigned(lanes.starts[vertex]), unsigned(lanes.starts[vertex + ONE])
     against, slot = repeat(lanes.offsets[vertex], WIDTH), start
     while slot < end:
         against = select(words[lanes.neighbours[slot]], against + lanes.rough_couplings[slot], against)
         slot += ONE
-    for half in range(0, WIDTH, 32):
-        store(lanes.noise, half, reinterpret(next_words(rng), np.uint16))
     # In units of 2⁻¹⁶: the first 16 bits of each uniform, less the chance of plus.
-    plus = repeat(np.float32(_LEVELS), WIDTH) / (_power_of_two(against * load(lanes.scales, 0, WIDTH)) + 1.0)
-    excess = to_floats(load(lanes.noise, 0, WIDTH)) - plus
+    outcomes = _one_plus_power_of_two(against, load(lanes.scales, 0, WIDTH), lanes.may_overflow)
+    plus = repeat(np.float32(_LEVELS), WIDTH) / outcomes
+    excess = to_floats(load(lanes.noise, noise_at, WIDTH)) - plus
     minus = excess > lanes.doubts[vertex]
     in_doubt = minus ^ (excess > -lanes.doubts[vertex])
     while in_doubt:
@@ -106,7 +114,9 @@ def _redraw(lanes: Lanes, rng: Rng, vertex: Word) -> None:
         field: Any = 0.0
         for slot in range(start, end):
             field += lanes.couplings[slot] * (1 - 2 * signed((words[lanes.neighbours[slot]] >> lane) & ONE))
-        is_minus = takes_minus((signed(lanes.noise[lane]) + uniform(rng)) / _LEVELS, 2 * lanes.betas[lane] * field)
+        is_minus = takes_minus(
+            (signed(lanes.noise[noise_at + signed(lane)]) + uniform(rng)) / _LEVELS, 2 * lanes.betas[lane] * field
+        )
         minus = (minus & ~(ONE << lane)) | (unsigned(is_minus) << lane)
         in_doubt &= in_doubt - ONE
     words[vertex] = minus
@@ -132,9 +142,10 @@ def new_lanes(model: Model, beta: float) -> Lanes:
         # An error in the log odds moves the chance by a quarter as much, and the uniform's unseen bits add 1.
         frozen(_LEVELS * (1.5 * CUBIC_ERROR + drift) / 4 + 1.1, np.float32),
         unit,
+        bool(3 * beta * model.at_vertices(strengths).max() > _LARGEST_POWER),
         len(model.pinned),
         int(model.has_ghost),
-        aligned_zeros(WIDTH, np.uint16),
+        aligned_zeros(_BATCH * WIDTH, np.uint16),
         aligned_zeros(WIDTH, np.int32),
     )
     for lane in range(WIDTH):

@@ -219,6 +219,11 @@ def test_a_wrong_temperature_fails(name):
     assert ising_agreement(SPIN_CHAINS[name], MODELS["plain"], 0.6, 0.5) < FALSE_ALARM
 
 
+def test_lanes_with_odds_too_large_for_single_precision():
+    model = build_model(5, EDGES, [300, 0.4, -250, 0.7, 0.2, 0.9], FIELDS)
+    assert ising_agreement(spins.LANE_SCAN, model, 0.5, 0.5) > FALSE_ALARM
+
+
 def test_lanes_that_always_fall_back_to_double_precision():
     def make(setting):
         lanes = spins.LANE_SCAN.make(setting)
