@@ -39,10 +39,6 @@ class Observed:
     about: dict[str, Any]
 
 
-def reading_of(session: Session) -> Any:
-    return session.given
-
-
 def _counted(about: dict[str, Any], phrases: dict[str, str]) -> str:
     return "".join(f"; {phrase}: {about[key]:,}" for key, phrase in phrases.items() if about.get(key)) + "".join(
         f"; skipped {skipped}" for skipped in about.get("skipped", ())
@@ -131,7 +127,7 @@ def load_matrix(session: Session) -> Observed:
     if ("matrix" in given) == ("rows" in given or "cols" in given) or ("rows" in given) != ("cols" in given):
         raise UsageError("give either a matrix, or both --rows and --cols")
     if "matrix" in given:
-        entries = read_entries(given["matrix"], reading_of(session))
+        entries = read_entries(given["matrix"], session.reading)
         name, (ones, unknown, about) = f"{entries.name} ({entries.format})", _presence(entries, given.get("missing"))
         rows, cols = (
             Names("row", entries.shape[0], entries.row_labels),
@@ -195,7 +191,7 @@ def load_graph(session: Session) -> Observed:
         raise UsageError("give --graph, or --degrees, or both --out-degrees and --in-degrees")
     labels: list[str] | None
     if "graph" in given:
-        graph = read_graph(given["graph"], reading_of(session), given.get("directed"))
+        graph = read_graph(given["graph"], session.reading, given.get("directed"))
         name, labels, about = graph.name, graph.labels, graph.about
         space = graph_space(len(graph.labels), graph.edges, graph.directed)
     else:

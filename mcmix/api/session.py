@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ import mcmix
 from mcmix.api.options import INPUTS, OUTPUTS, check_values, flag, names_in
 from mcmix.engine.monitor import current_monitor
 from mcmix.errors import ConvergenceWarning, McmixError
+from mcmix.io.data import Reading
 from mcmix.io.outputs import check_paths, format_of, opened
 from mcmix.io.plots import PLOT_FORMATS
 from mcmix.io.report import TABLE_FORMATS, Report, Table, write_report
@@ -48,6 +49,7 @@ class Session:
     def __init__(self, given: Mapping[str, Any], streams: dict[str, Any], stack: ExitStack) -> None:
         self.given, self.streams, self._stack = given, streams, stack
         self.monitor = current_monitor.get()
+        self.reading = cast(Reading, given)  # the readers look only at their own options
         self.seed = int(given.get("seed", int.from_bytes(os.urandom(4))))
         self.formats = {
             name: format_of(given[name], None, known, known[0], flag(name))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mcmix.api.null_models import note_graph, reading_of
+from mcmix.api.null_models import note_graph
 from mcmix.api.options import refuse
 from mcmix.api.session import Session
 from mcmix.engine.runner import Runner
@@ -189,7 +189,7 @@ def load_systems(session: Session) -> list[System]:
     if given.get("unweighted"):
         refuse(given, ("weight",), "cannot go with --unweighted")
     weight = None if "weight" not in given else str(given["weight"])
-    graph = read_graph(given["graph"], reading_of(session), False, not given.get("unweighted"), weight)
+    graph = read_graph(given["graph"], session.reading, False, not given.get("unweighted"), weight)
     note_graph(session, graph.name, graph.about)
     vertices = Names("vertex", len(graph.labels), graph.labels)
     return [_system(session, vertices.count, vertices, graph.edges, graph.weights, graph.about)]

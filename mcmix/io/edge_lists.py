@@ -89,7 +89,7 @@ def attribute_values(name: str, attributes: list[dict[str, Any]], wanted: str | 
     keys = list(dict.fromkeys(key for found in attributes for key in found))
     if wanted is not None and wanted not in keys:
         raise McmixError(f"{name}: no edge has the attribute {wanted!r}; they have {', '.join(keys) or 'none'}")
-    key = wanted or next((key for known in WEIGHT_NAMES[:5] for key in keys if plain(key) == known), None)
+    key = wanted or next((key for known in WEIGHT_NAMES for key in keys if plain(key) == known), None)
     try:
         return None if key is None else np.array([float(found.get(key, 1)) for found in attributes])
     except (TypeError, ValueError) as error:
@@ -105,7 +105,7 @@ def _weights(records: Records, wanted: str | None, is_konect: bool) -> Array | N
         if not chosen:
             raise grid.source.error(f"has no column {wanted!r} to take weights from")
     elif names:
-        chosen = [place for place in others if place < len(names) and plain(names[place]) in WEIGHT_NAMES[:6]]
+        chosen = [place for place in others if place < len(names) and plain(names[place]) in WEIGHT_NAMES]
         numeric = [place for place in others if (grid.kinds[records.field(place)] != TEXT).all()]
         if numeric and not chosen:
             listed = ", ".join(repr(names[place]) if place < len(names) else str(place + 1) for place in numeric)

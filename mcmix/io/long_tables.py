@@ -7,7 +7,7 @@ import numpy as np
 from mcmix.io.data import Entries, Reading
 from mcmix.io.fields import Fields, Row
 from mcmix.io.grid import BLANK, NUMERIC, TEXT, Grid, in_order_of_appearance
-from mcmix.io.records import WEIGHT_NAMES, Records, names_a_pair, plain, with_integer_labels
+from mcmix.io.records import COUNT_NAMES, Records, names_a_pair, plain, with_integer_labels
 from mcmix.io.source import Array, Source
 
 MAF_COLUMNS = ("Hugo_Symbol", "Tumor_Sample_Barcode")
@@ -29,7 +29,7 @@ def read_long(grid: Grid, reading: Reading) -> Entries:
     records.keep(paired)
     col_labels, cols = _lines(grid, records.second, True)
     others, values = records.other_places(), np.ones(len(cols))
-    named = [place for place in others if place < len(records.names) and plain(records.names[place]) in WEIGHT_NAMES]
+    named = [place for place in others if place < len(records.names) and plain(records.names[place]) in COUNT_NAMES]
     numeric = [place for place in others[:1] if np.mean(grid.kinds[records.field(place)] == NUMERIC) > 0.5]
     for place in (named or numeric)[:1]:
         counts = records.field(place)
@@ -110,7 +110,7 @@ def guess_layout(grid: Grid) -> str:
         len(columns) < 12
         and len(repeats) > 1
         and all(repeats)
-        and any(plain(name) in WEIGHT_NAMES for row in top for name in row[2:])
+        and any(plain(name) in COUNT_NAMES for row in top for name in row[2:])
     )
     is_narrow = len(columns) <= 3
     if any(map(names_a_pair, top)) and (is_narrow or has_count or any(is_text[2:])):

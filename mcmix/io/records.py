@@ -15,20 +15,8 @@ _NOUN = re.compile(
     r"(site|plot|island|species|taxon|plant|pollinator|host|parasite|sample|patient|gene|protein|user|item|actor|"
     r"movie|author|paper|node|vertex|sender|receiver|predator|prey|lower|higher|var|person|event|group)(id|name)?[12ab]?"
 )
-WEIGHT_NAMES = (
-    "weight",
-    "value",
-    "coupling",
-    "j",
-    "w",
-    "edgeweight",
-    "count",
-    "abundance",
-    "freq",
-    "n",
-    "presence",
-    "present",
-)
+WEIGHT_NAMES = ("weight", "value", "coupling", "j", "w", "edgeweight")
+COUNT_NAMES = (*WEIGHT_NAMES, "count", "abundance", "freq", "n", "presence", "present")
 
 
 def plain(name: str) -> str:

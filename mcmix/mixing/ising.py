@@ -54,7 +54,7 @@ class IsingMixing:
         name, slowest = max(outcome.summaries.items(), key=lambda item: item[1].tau or 0.0)
         if (
             any(s.verdict == "stuck" or (s.rhat or 1) > 1.1 for s in outcome.summaries.values())
-            or "settled" in outcome.doubt
+            or not outcome.has_settled
         ):
             return Mixing("estimate", note=f"had not forgotten its start after {outcome.run['burn_in']:,} sweeps")
         tau, spacing = max(slowest.tau or 0.5, 0.52), outcome.run["thin"] * steps_in_sweep

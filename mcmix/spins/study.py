@@ -39,6 +39,7 @@ class Outcome:
     run: dict[str, Any]  # the report's keys for the run
     doubt: str = ""  # why it is not converged
     is_cut_short: bool = False  # by the time budget
+    has_settled: bool = True  # as far as a pilot could tell
 
 
 class Study:
@@ -96,7 +97,7 @@ class Study:
         converged = False if stopped else self._verdict(pilot, traces, summaries)
         doubt = stopped or (self._explain(pilot, summaries) if converged is False else "")
         run = self._describe(traces, burn_in, thin, converged)
-        return Outcome(traces, summaries, tallies, run, doubt, bool(stopped))
+        return Outcome(traces, summaries, tallies, run, doubt, bool(stopped), pilot is None or pilot.settled)
 
     def _schedule(self, pilot: Pilot | None) -> tuple[int, int]:
         """The spacing, and the draws of each chain before the first check."""
