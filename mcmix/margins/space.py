@@ -1,6 +1,6 @@
 """The set of matrices or graphs to sample from, held as one of its members."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -99,10 +99,6 @@ class Space:
 
     def transposed(self) -> "Space":
         return Space(self.shape[::-1], self.ones[:, ::-1], self.forbidden[:, ::-1], self.symmetric)
-
-    def holding(self, draw: Array) -> "Space":
-        """The same space, held as another of its members."""
-        return replace(self, ones=both_ways(draw) if self.symmetric else draw)
 
 
 def both_ways(edges: Array) -> Array:
