@@ -70,10 +70,10 @@ def _run_point(current: Session, runner: Runner, point: _Point, request: Request
         return
     point.result = {"size": system.size, "beta": beta, "vertices": system.vertices.count} | outcome.run
     point.result |= {"regime": regime(system.model, beta), "observables": observables(system.model, beta, outcome)}
-    traces, point.doubt = outcome.traces.padded(), outcome.doubt
-    if "overlap" in traces:
-        point.result["lowest_energy"] = np.nanmin(traces["energy"])
-    point.traces = traces if "trace" in given else None
+    traces, point.doubt = outcome.traces, outcome.doubt
+    if "overlap" in outcome.summaries:
+        point.result["lowest_energy"] = traces.kept(traces.by_name()["energy"]).min()
+    point.traces = traces.padded() if "trace" in given else None
     point.means = frequencies(outcome.tallies, effective_draws(outcome)) if outcome.tallies else None
 
 

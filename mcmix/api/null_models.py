@@ -39,7 +39,7 @@ class Observed:
     about: dict[str, Any]
 
 
-def _counted(about: dict[str, Any], phrases: dict[str, str]) -> str:
+def _changes_made(about: dict[str, Any], phrases: dict[str, str]) -> str:
     return "".join(f"; {phrase}: {about[key]:,}" for key, phrase in phrases.items() if about.get(key)) + "".join(
         f"; skipped {skipped}" for skipped in about.get("skipped", ())
     )
@@ -55,7 +55,7 @@ def note_graph(session: Session, name: str, about: dict[str, Any]) -> None:
         f"{counted(about['vertices'], 'vertex')}, {counted(about['edges'], 'arc' if about['directed'] else 'edge')}"
     )
     session.monitor.note(
-        f"{name}: {counts}{_counted(about, phrases)}{'; weights ignored' * about.get('weights_ignored', False)}"
+        f"{name}: {counts}{_changes_made(about, phrases)}{'; weights ignored' * about.get('weights_ignored', False)}"
     )
 
 
@@ -161,7 +161,7 @@ def load_matrix(session: Session) -> Observed:
         "row_strata": "groups of rows",
         "col_strata": "groups of columns",
     }
-    session.monitor.note(f"{name}: {rows.count:,} × {cols.count:,}, {space.size:,} ones{_counted(about, phrases)}")
+    session.monitor.note(f"{name}: {rows.count:,} × {cols.count:,}, {space.size:,} ones{_changes_made(about, phrases)}")
     is_table = about["format"] not in ("edges", "lists", "maf") and rows.count * cols.count <= _LARGEST_TABLE
     return Observed(NullModel(space, given.get("fix", "both"), *groups), Axes(rows, cols, is_table=is_table), about)
 

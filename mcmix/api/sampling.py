@@ -10,6 +10,7 @@ from mcmix.api.session import Session
 from mcmix.engine.runner import SECOND, Runner
 from mcmix.errors import McmixError, UsageError
 from mcmix.io.draws import DrawWriter, fill_dense
+from mcmix.io.plots import plot_overlaps
 from mcmix.io.report import Report, by_chain, write_traces
 from mcmix.limits import require_memory
 from mcmix.margins.algorithms import Algorithm
@@ -115,6 +116,4 @@ def _write_overlaps(session: Session, trace: Array) -> None:
     if "trace" in session.streams:
         write_traces(session.streams["trace"], session.formats["trace"], [({}, {"overlap": trace})])
     if "plot" in session.streams:
-        from mcmix.io.plots import plot_overlaps
-
         plot_overlaps(session.streams["plot"], session.formats["plot"], trace)

@@ -24,7 +24,7 @@ from mcmix.io.matrices import (
 )
 from mcmix.io.source import Array, Source, is_path, read_source
 from mcmix.io.tables import read_table
-from mcmix.margins.space import both_ways, cell_keys, cells_of, cells_where, distinct_keys
+from mcmix.margins.space import both_ways, cell_keys, cells_of, cells_where, distinct_keys, edge_keys
 
 GRAPH_FORMATS = ("edges", "adjacency", "mtx", "gml", "graphml", "pajek", "dimacs", "jsonl")
 
@@ -231,14 +231,9 @@ def _merged_weights(links: Links, is_kept: Array, keys: Array, weights: Array) -
     return ordered[np.append(True, ~is_repeat)] if is_repeat.any() else ordered
 
 
-def _edge_keys(ends: Array) -> Array:
-    keys = cell_keys(ends)
-    return np.minimum(keys, cell_keys(ends[:, ::-1]), out=keys)
-
-
 def _is_directed(links: Links, ends: Array) -> bool:
     if links.directed is None:
-        edges = len(distinct_keys(_edge_keys(ends)))
+        edges = len(distinct_keys(edge_keys(ends)))
         if 0 < (two_way := len(distinct_keys(cell_keys(ends))) - edges) < edges:
             cause = f"{two_way:,} of its {edges:,} edges are listed both ways"
             raise McmixError(f"{links.name}: {cause}; use --directed or --undirected")
@@ -262,7 +257,7 @@ def read_graph(
     is_kept = ~is_loop & (weighted | ~is_zero)
     ends = links.ends if is_kept.all() else cells_where(links.ends, is_kept)
     directed = _is_directed(links, ends) if directed is None else directed
-    keys = cell_keys(both_ways(ends) if links.directed is False else ends) if directed else _edge_keys(ends)
+    keys = cell_keys(both_ways(ends) if links.directed is False else ends) if directed else edge_keys(ends)
     merged = _merged_weights(links, is_kept, keys, weights[is_kept]) if weighted and weights is not None else None
     edges = cells_of(distinct_keys(keys))
     about = {

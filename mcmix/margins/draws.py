@@ -14,7 +14,7 @@ from mcmix.margins.parts import unpacked
 from mcmix.margins.pilot import fresh_start
 from mcmix.margins.plan import Plan
 from mcmix.margins.recording import PartWalker, part_walker
-from mcmix.margins.space import Space, cell_keys, cells_of
+from mcmix.margins.space import Space, cell_keys, cells_of, edge_keys
 from mcmix.native.jit import Array, frozen
 
 DEFAULT_CHAINS = 8
@@ -44,9 +44,7 @@ class Cells(NamedTuple):
     def __call__(self, cells: Array) -> Output:
         if not self.ordered:
             return (cells,)
-        keys = cell_keys(cells)
-        if self.symmetric:
-            keys = np.minimum(keys, cell_keys(cells[..., ::-1]))
+        keys = edge_keys(cells) if self.symmetric else cell_keys(cells)
         keys.sort(axis=1)
         return (cells_of(keys),)
 

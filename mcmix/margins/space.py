@@ -27,6 +27,12 @@ def cell_keys(cells: Array) -> Array:
     return _swapped(cells).view(np.uint64)[..., 0]
 
 
+def edge_keys(cells: Array) -> Array:
+    """As `cell_keys`, with the lower end first."""
+    keys = cell_keys(cells)
+    return np.minimum(keys, cell_keys(cells[..., ::-1]), out=keys)
+
+
 def cells_of(keys: Array) -> Array:
     return _swapped(keys[..., None].view(np.uint32))
 

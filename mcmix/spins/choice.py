@@ -3,6 +3,7 @@
 from mcmix.engine.runner import Runner
 from mcmix.spins.algorithms import ALGORITHMS, LANE_SCAN, Algorithm, Setting
 from mcmix.spins.lanes import WIDTH
+from mcmix.spins.model import WEAK_INFLUENCE
 from mcmix.spins.pilot import Chains
 from mcmix.spins.study import Request, Study
 
@@ -13,9 +14,9 @@ _SCAN_TRIAL = 2048
 
 
 def _lanes_pay(setting: Setting, request: Request) -> bool:
-    if not setting.model.has_weak_influence(setting.beta) or (request.chains or WIDTH) < _LANES_FROM:
-        return False
     influence = setting.model.influence(setting.beta)
+    if influence >= WEAK_INFLUENCE or (request.chains or WIDTH) < _LANES_FROM:
+        return False
     tau = (1 + influence) / (1 - influence) / 2
 
     def work(algorithm: Algorithm, chains: int, tau: float) -> float:

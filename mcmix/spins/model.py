@@ -13,6 +13,7 @@ import numpy as np
 from mcmix.native.jit import Array, frozen, inline, kernel
 
 FREE = -1
+WEAK_INFLUENCE = 0.9
 
 
 class Adjacency(NamedTuple):
@@ -74,7 +75,7 @@ class Model:
 
     def has_weak_influence(self, beta: float) -> bool:
         """Dobrushin's condition, with a margin: it proves that single-site chains mix fast."""
-        return self.influence(beta) < 0.9
+        return self.influence(beta) < WEAK_INFLUENCE
 
     def influence(self, beta: float) -> float:
         """A bound on the hold that a vertex's free neighbours have on it."""
