@@ -239,7 +239,7 @@ def is_frame(value: Any) -> bool:
 
 def grid_of_frame(name: str, frame: Any) -> Grid:
     """As its CSV would be, so that frames and files are read alike."""
-    if any(getattr(getattr(frame, "index", None), "names", ())):
+    if frame.index.nlevels > 1 or frame.index.name == "chain":  # any other index holds the labels
         frame = frame.reset_index(allow_duplicates=True)
     rows = frame.astype(object).to_numpy().tolist()
     return grid_of_rows(

@@ -11,6 +11,7 @@ from mcmix.errors import UsageError
 from mcmix.io.data import Entries, Reading, chosen_draw, entries_of_array
 from mcmix.io.grid import TEXT, Grid, grid_of_frame, grid_of_rows, is_frame, read_grid
 from mcmix.io.long_tables import MAF_COLUMNS, guess_layout, read_lists, read_long, read_maf
+from mcmix.io.records import COUNT_NAMES, plain
 from mcmix.io.source import Source, is_path, read_source
 from mcmix.io.tables import names_labels, read_marks, read_table
 from mcmix.limits import require_size
@@ -83,7 +84,7 @@ def frame_as_entries(name: str, frame: Any) -> Entries | None:
 def _without_row_numbers(grid: Grid, reading: Reading) -> tuple[Grid, Reading]:
     """They are the labels, unless a column of labels follows them."""
     if (rest := grid.without_row_numbers()) is not None and reading.get("input_format") != "lists":
-        is_worded = np.mean(rest.kinds[rest.column(0, slice(1, None))] == TEXT) > 0.5
+        is_worded = any(np.mean(rest.kinds[rest.column(place, slice(1, None))] == TEXT) > 0.5 for place in (0, 1))
         if (
             is_worded
             or names_labels(rest.row(0)[0])
@@ -99,6 +100,11 @@ def read_entries(matrix: Any, reading: Reading, name: str = "the matrix") -> Ent
     if layout not in (None, *MATRIX_FORMATS):
         raise UsageError(f"--input-format for a matrix is one of {', '.join(MATRIX_FORMATS)}")
     if is_frame(matrix):
+        is_long = (
+            layout == "edges" or matrix.shape[1] == 1 or any(plain(str(col)) in COUNT_NAMES for col in matrix.columns)
+        )
+        if matrix.index.nlevels > 1 and not is_long:  # as columns, levels that are numbers would pass for counts
+            matrix = matrix.set_axis([" ".join(map(str, levels)) for levels in matrix.index])
         # Only zeros and ones leave no doubt about ids, totals and long form.
         if layout is None and (entries := frame_as_entries(name, matrix)) and not (entries.values > 1).any():
             return entries

@@ -87,9 +87,14 @@ def _from_grid(grid: Grid) -> dict[str, Array]:
             if bare[place] not in ("chain", *_COUNTERS) and not (is_scan and place < 2):
                 # A trace of pairs of chains is blank for the others.
                 own = members[grid.column(place, members) != 0] if "overlap" in bare[place] else members
-                if (grid.kinds[grid.column(place, own)] == NUMERIC).any():  # else it holds remarks
+                if _holds_values(grid, grid.column(place, own)):
                     traces[name + suffix] = _by_chain(grid, bare, own, grid.numbers(grid.column(place, own), own, name))
     return traces
+
+
+def _holds_values(grid: Grid, ids: Array) -> bool:
+    """Words without a digit are remarks. Numbers in a spelling that is not understood must not pass for those."""
+    return bool((grid.kinds[ids] == NUMERIC).any()) or any(map(str.isdigit, "".join(grid.words_of(ids))))
 
 
 def _by_chain(grid: Grid, names: list[str], rows: Array, values: Array) -> Array:

@@ -96,7 +96,12 @@ def test_tables_of_draws(text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("x\n1\nNA\n3\n", "line 3: x 'NA'"), ("x,y\n1,2\n3\n4,5\n", "line 3"), ("x\n0,5\n0,25\n0,75\n", "decimal commas")],
+    [
+        ("x\n1\nNA\n3\n", "line 3: x 'NA'"),
+        ("x,y\n1,2\n3\n4,5\n", "line 3"),
+        ("x,y\n(1.5),2\n(2.5),3\n", "line 2: x"),
+        ("x\n0,5\n0,25\n0,75\n", "decimal commas"),
+    ],
 )
 def test_bad_tables_name_the_line(text, message):
     with pytest.raises(mcmix.McmixError, match=message):

@@ -104,6 +104,14 @@ def test_binary_forms_and_objects():
         assert read(source) == (MATRIX, ROWS, COLS)
 
 
+def test_a_named_index_of_numbers_holds_the_labels():
+    counts = pd.DataFrame(np.multiply(MATRIX, 4), pd.Index([7, 3, 5], name="quadrat"), COLS)
+    assert read(counts) == (MATRIX, ["7", "3", "5"], COLS)
+    nested = counts.assign(visit=2).set_index("visit", append=True)
+    assert read(nested) == (MATRIX, ["7 2", "3 2", "5 2"], COLS)
+    assert read(counts.stack().to_frame())[0] == [MATRIX[1], MATRIX[2], MATRIX[0]]
+
+
 def test_a_workbook_with_several_sheets_asks():
     book = openpyxl.Workbook()
     book.active.append([1])
